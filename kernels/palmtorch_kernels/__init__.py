@@ -1,0 +1,1 @@
+"""Hot loops: tensors in, tensors out, on the device of their inputs."""

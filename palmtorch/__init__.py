@@ -1,0 +1,3 @@
+"""Palmprint recognition in PyTorch."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from palmtorch.cli import main
+
+main()
