@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from palmtorch.errors import InputError
 
@@ -15,6 +16,16 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 ROI_SIZE = 128
+MAX_PIXELS = 80_000_000
+
+# Named, since Pillow also knows formats that it opens by running other programs.
+_FORMATS = ("PNG", "BMP", "JPEG", "TIFF", "WEBP", "PPM")
+IMAGE_SUFFIXES = frozenset(
+    {".png", ".bmp", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+)
+_SENSOR_DEPTHS = (8, 10, 12, 14, 16)
+_CHANNEL_COUNTS = (1, 2, 3, 4)
+_TOO_LARGE = f"past the limit of {MAX_PIXELS // 10**6} megapixels. Save a smaller copy"
 
 Grey: TypeAlias = NDArray[np.uint8]
 ImageLike: TypeAlias = "str | PathLike[str] | np.ndarray | Image.Image | Tensor"
@@ -26,11 +37,98 @@ def name_of(image: ImageLike) -> str:
 
 
 def read_grey(image: ImageLike) -> Grey:
-    """The upright grey pixels of a path, an array, a PIL image or a tensor."""
-    if isinstance(image, str | PathLike):
-        try:
-            with Image.open(image) as picture:
-                return np.array(ImageOps.exif_transpose(picture).convert("L"))
-        except OSError as error:
-            raise InputError(f"{name_of(image)}: {error}") from error
-    return np.asarray(image, dtype=np.uint8)
+    """The upright grey pixels of a path, an array, a PIL image or a tensor.
+
+    Arrays and tensors are (H, W), (H, W, C) or (C, H, W), with colours in RGB order. Integers
+    have up to 16 bits; floats run from 0 to 1, or from 0 to 255. Alpha is ignored. An (H, W)
+    uint8 array is returned without a copy.
+    """
+    try:
+        if isinstance(image, str | PathLike):
+            with Path(image).open("rb") as file:
+                return _from_file(file)
+        if isinstance(image, Image.Image):
+            return _from_picture(image)
+        return _from_array(_as_array(image))
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{name_of(image)}: {_TOO_LARGE}") from error
+    except InputError as error:
+        raise InputError(f"{name_of(image)}: {error}") from None
+    except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all three.
+        cause = getattr(error, "strerror", None) or f"damaged or incomplete ({error})"
+        raise InputError(f"{name_of(image)}: {cause}") from error
+
+
+def as_roi(grey: Grey) -> Grey:
+    """An ROI that was cut at another size, such as 150×150, as (128, 128)."""
+    if grey.shape == (ROI_SIZE, ROI_SIZE):
+        return grey
+    return np.array(Image.fromarray(grey).resize((ROI_SIZE, ROI_SIZE), Image.Resampling.LANCZOS))
+
+
+def _from_file(file: BinaryIO) -> Grey:
+    try:
+        picture = Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        file.seek(0)
+        unknown = "not a PNG, BMP, JPEG, TIFF, WebP or PGM image, or its header is damaged"
+        raise InputError(unknown if file.read(1) else "the file is empty") from None
+    return _from_picture(picture)
+
+
+def _from_picture(picture: Image.Image) -> Grey:
+    _check_size(*picture.size)
+    picture = ImageOps.exif_transpose(picture)
+    if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
+        return _as_bytes(np.array(picture))
+    if picture.mode == "P":  # A palette with transparency goes to grey only with a warning.
+        picture = picture.convert("RGBA")
+    return np.array(picture if picture.mode == "L" else picture.convert("L"))
+
+
+def _as_array(image: np.ndarray | Tensor) -> np.ndarray:
+    if isinstance(image, np.ndarray):
+        return image
+    if hasattr(image, "detach"):  # NumPy has no bfloat16.
+        return (image.float() if image.is_floating_point() else image).numpy(force=True)
+    raise InputError(f"expected a path, array, PIL image or tensor, not {type(image).__name__}")
+
+
+def _from_array(pixels: np.ndarray) -> Grey:
+    if pixels.ndim == 3 and pixels.shape[0] in _CHANNEL_COUNTS and pixels.shape[2] > 4:
+        pixels = pixels.transpose(1, 2, 0)
+    has_channels = pixels.ndim == 3 and pixels.shape[2] in _CHANNEL_COUNTS
+    if not (pixels.ndim == 2 or has_channels) or pixels.size == 0:
+        raise InputError(
+            f"shape {pixels.shape} is not one image: (H, W), (H, W, C) or (C, H, W), with C up to 4"
+        )
+    _check_size(pixels.shape[1], pixels.shape[0])
+    if not has_channels:
+        return _as_bytes(pixels)
+    if pixels.shape[2] < 3:
+        return _as_bytes(pixels[..., 0])
+    return np.array(Image.fromarray(_as_bytes(pixels[..., :3])).convert("L"))
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{width:,}×{height:,} pixels is {_TOO_LARGE}")
+
+
+def _as_bytes(pixels: np.ndarray) -> Grey:
+    """The top 8 bits. Cameras store 10 or 12 bits in 16, so the values tell the depth."""
+    if pixels.dtype == np.uint8:
+        return np.ascontiguousarray(pixels)
+    if pixels.dtype.kind not in "iuf":
+        raise InputError(f"pixels are integers or floats, not {pixels.dtype}")
+    low, high = pixels.min(), pixels.max()
+    if pixels.dtype.kind == "f":
+        # Resampling overshoots a range a little.
+        scaled = pixels.astype(np.float32) * (255 if high < 2 else 1)
+        if not (scaled.min() > -64 and scaled.max() < 320):
+            raise InputError(f"floats run from 0 to 1 or 0 to 255, not from {low:g} to {high:g}")
+        return scaled.round().clip(0, 255).astype(np.uint8, order="C")
+    if low < 0 or high > 65535:
+        raise InputError(f"integers run from 0 to at most 65535, not from {low} to {high}")
+    depth = next(bits for bits in _SENSOR_DEPTHS if int(high) < 1 << bits)
+    return (pixels >> (depth - 8)).astype(np.uint8, order="C")
