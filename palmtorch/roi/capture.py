@@ -1,0 +1,51 @@
+"""From any image, a whole hand or an ROI that is already cut, to a checked ROI."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from palmtorch.data.images import ROI_SIZE, Grey, ImageLike, as_roi, name_of, read_grey
+from palmtorch.errors import InputError, NoPalmError
+from palmtorch.roi.hand import Hand, cut_roi, locate_hand
+from palmtorch.roi.quality import refusals
+from palmtorch.roi.recipes import DEFAULT_RECIPE
+
+InputKind = Literal["auto", "roi", "hand"]
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A (128, 128) uint8 ROI, what the image was taken for, and the hand if it showed one."""
+
+    roi: Grey
+    kind: Literal["roi", "hand"]
+    hand: Hand | None = None
+
+
+def guess_input(grey: Grey) -> Literal["roi", "hand"]:
+    """Whether an (H, W) image is an ROI that is already cut, or should hold a whole hand."""
+    short, long = sorted(grey.shape)
+    return "roi" if long <= 1.1 * short and long <= 2 * ROI_SIZE else "hand"
+
+
+def extract(grey: Grey, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE) -> Capture:
+    """The ROI of an (H, W) image, with its quality unchecked. Raises NoPalmError."""
+    if input not in get_args(InputKind):
+        raise InputError(f"The input is auto, roi or hand, not '{input}'.")
+    if (guess_input(grey) if input == "auto" else input) == "roi":
+        return Capture(as_roi(grey), "roi")
+    hand = locate_hand(grey, recipe)
+    return Capture(cut_roi(grey, hand), "hand", hand)
+
+
+def acquire(image: ImageLike, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE) -> Capture:
+    """Read an image, cut its ROI and check that it can be matched. Raises NoPalmError."""
+    import torch
+
+    try:
+        capture = extract(read_grey(image), input, recipe)
+    except NoPalmError as error:
+        raise NoPalmError(error.reason, name_of(image)) from None
+    [reason] = refusals(torch.tensor(capture.roi)[None])
+    if reason:
+        raise NoPalmError(reason, name_of(image))
+    return capture

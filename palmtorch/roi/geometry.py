@@ -1,0 +1,58 @@
+"""Points as complex numbers, x + iy with y down, so that a product turns and scales them."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from palmtorch.data.images import Grey
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Coordinates in which `origin` is 0 and `origin + unit` is 1."""
+
+    origin: complex
+    unit: complex
+
+    @classmethod
+    def between(cls, left: complex, right: complex) -> "Axes":
+        """The axes that put `left` at -0.5 and `right` at 0.5."""
+        return cls((left + right) / 2, right - left)
+
+    def to_image(self, point: complex) -> complex:
+        return self.origin + point * self.unit
+
+    def from_image(self, point: complex) -> complex:
+        return (point - self.origin) / self.unit
+
+    def window(self, corner: complex, side: float) -> "Axes":
+        """The axes of a square, given by its top left corner and its side in these axes."""
+        return Axes(self.to_image(corner), self.unit * side)
+
+    def pixel_map(self, size: int) -> NDArray[np.float64]:
+        """The (2, 3) matrix from a `size`-pixel picture of the unit square into the image."""
+        step = self.unit / size
+        first = self.origin + step * (0.5 + 0.5j)
+        return np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
+
+
+def sample_square(grey: Grey, square: Axes, size: int) -> Grey:
+    """The unit square of the axes as (size, size) pixels, each the mean of the area it covers."""
+    samples = size * math.ceil(abs(square.unit) / size)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    matrix = square.pixel_map(samples)
+    fine = cv2.warpAffine(grey, matrix, (samples, samples), None, flags, cv2.BORDER_REFLECT)
+    return np.asarray(cv2.resize(fine, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def as_complex(pairs: NDArray) -> NDArray[np.complex128]:
+    """(..., 2) x and y -> (N,) points."""
+    return np.ascontiguousarray(pairs, np.float64).view(np.complex128).ravel()
+
+
+def as_pairs(points: ArrayLike) -> NDArray[np.float64]:
+    """(N,) points -> (N, 2) x and y."""
+    return np.ascontiguousarray(points, np.complex128).view(np.float64).reshape(-1, 2)

@@ -1,0 +1,75 @@
+"""Finding a hand in an image, and cutting its ROI."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from palmtorch.data.images import ROI_SIZE, Grey
+from palmtorch.errors import NoPalmError, Refusal
+from palmtorch.roi.geometry import Axes, as_complex, as_pairs, sample_square
+from palmtorch.roi.landmarks import find_landmarks
+from palmtorch.roi.recipes import DEFAULT_RECIPE, RECIPES, resolve_recipe
+from palmtorch.roi.silhouette import SKIN, silhouettes
+from palmtorch.roi.valleys import find_valleys
+
+
+@dataclass(frozen=True, eq=False)
+class Hand:
+    """Where a hand lies, as x and y in the image's pixels."""
+
+    outline: NDArray[np.float64]  # (N, 2)
+    valleys: NDArray[np.float64]  # (3, 2) from left to right; (2, 2) if the middle gap is closed
+    corners: NDArray[np.float64]  # (4, 2), the ROI's, clockwise from its top left
+
+    @property
+    def centre(self) -> NDArray[np.float64]:
+        """(2,) the middle of the square."""
+        return self.corners.mean(0)
+
+    @property
+    def side(self) -> float:
+        """The square's side in pixels."""
+        return abs(self._square.unit)
+
+    @property
+    def angle(self) -> float:
+        """Degrees anticlockwise from fingers up."""
+        return -math.degrees(cmath.phase(self._square.unit))
+
+    def movement_from(self, earlier: "Hand") -> float:
+        """How far the square's corners have moved at most, as a fraction of its side."""
+        return float(np.abs(as_complex(self.corners - earlier.corners)).max() / self.side)
+
+    @property
+    def _square(self) -> Axes:
+        top_left, top_right = as_complex(self.corners[:2]).tolist()
+        return Axes(top_left, top_right - top_left)
+
+
+def locate_hand(grey: Grey, recipe: str = DEFAULT_RECIPE) -> Hand:
+    """The hand in an (H, W) image. Raises NoPalmError where there is none to cut an ROI from."""
+    place_square = RECIPES[resolve_recipe(recipe)]
+    reason = Refusal.NO_HAND
+    for shape in silhouettes(grey):
+        landmarks = find_landmarks(shape, find_valleys(shape))
+        if landmarks is None:
+            continue
+        square = place_square(shape, landmarks)
+        if np.mean(shape.view(square, 24) == SKIN) < 0.85:
+            reason = Refusal.PALM_CUT_OFF
+            continue
+        valleys = (landmarks.left, landmarks.middle, landmarks.right)
+        return Hand(
+            outline=as_pairs(shape.outline),
+            valleys=as_pairs([valley for valley in valleys if valley is not None]),
+            corners=as_pairs([square.to_image(corner) for corner in (0, 1, 1 + 1j, 1j)]),
+        )
+    raise NoPalmError(reason)
+
+
+def cut_roi(grey: Grey, hand: Hand) -> Grey:
+    """The hand's square as (128, 128) uint8, fingers at the top."""
+    return sample_square(grey, hand._square, ROI_SIZE)

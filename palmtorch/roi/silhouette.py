@@ -1,0 +1,115 @@
+"""Otsu segmentation and border tracing: the shapes in an image that might be a hand."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from palmtorch.data.images import Grey
+from palmtorch.roi.geometry import Axes, as_complex
+
+BACKGROUND, UNSEEN, SKIN = 0, 128, 255
+
+_WORKING_PIXELS = 384 * 288
+_MIN_CONTRAST = 6  # grey levels between hand and background
+_MIN_AREA = 0.01  # of the image
+_PADDING = 3  # grey levels up to this are the black corners of a turned picture
+# Thresholds to try, from 0 at the background's mean level to 1 at the hand's. Otsu's is 0.5.
+_LADDER = (0.4, 0.2, 0.6, 0.08, 0.8)
+
+
+@dataclass(frozen=True)
+class Silhouette:
+    """The largest shape at one threshold. Points are in the pixels of the whole image."""
+
+    outline: NDArray[np.complex128]
+    holes: list[NDArray[np.complex128]]
+    centre: complex  # of the largest circle that fits inside
+    radius: float
+    bright: bool  # whether the shape is brighter than its background
+    mask: Grey  # reduced
+    reduction: int
+
+    def view(self, square: Axes, size: int) -> Grey:
+        """The unit square of the axes as (size, size) of SKIN, BACKGROUND and UNSEEN."""
+        origin = (square.origin - _first_pixel(self.reduction)) / self.reduction
+        matrix = Axes(origin, square.unit / self.reduction).pixel_map(size)
+        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        view = cv2.warpAffine(self.mask, matrix, (size, size), flags=flags, borderValue=(UNSEEN,))
+        return np.asarray(view, np.uint8)
+
+
+def silhouettes(grey: Grey) -> Iterator[Silhouette]:
+    """One silhouette for each threshold that leaves a large shape, the likeliest first."""
+    reduction = max(1, round(math.sqrt(grey.size / _WORKING_PIXELS)))
+    rows, columns = (side // reduction for side in grey.shape)
+    if min(rows, columns) < 32:
+        return
+    whole = grey[: rows * reduction, : columns * reduction]
+    small = cv2.blur(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3))
+    for bright, low, high in _skin_ranges(small):
+        found = _largest_shape(cv2.inRange(small, (low,), (high,)), reduction, bright)
+        if found:
+            yield found
+
+
+def _skin_ranges(small: NDArray) -> Iterator[tuple[bool, float, float]]:
+    counts = np.bincount(small[::3, ::3].ravel(), minlength=256)
+    rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
+    dark, light = _otsu_means(counts)
+    dark_rim = np.count_nonzero(rim < (dark + light) / 2) > len(rim) / 2
+    for bright in (bool(dark_rim), not dark_rim):
+        if not bright:
+            dark, light = _otsu_means(counts * (np.arange(256) > _PADDING))
+        else:
+            dark, light = _otsu_means(counts)
+        if light - dark < _MIN_CONTRAST:
+            continue
+        for rung in _LADDER:
+            margin = rung * (light - dark)
+            yield (True, dark + margin, 255) if bright else (False, _PADDING + 1, light - margin)
+
+
+def _otsu_means(counts: NDArray) -> tuple[float, float]:
+    """The mean levels of the two classes into which Otsu's threshold splits a histogram."""
+    below, sums = counts.cumsum(dtype=float), (counts * np.arange(256.0)).cumsum()
+    above = below[-1] - below
+    dark, light = sums / np.maximum(below, 1), (sums[-1] - sums) / np.maximum(above, 1)
+    between = below * above * (light - dark) ** 2
+    best = between.argmax()
+    return (float(dark[best]), float(light[best])) if between[best] else (0, 0)
+
+
+def _largest_shape(binary: NDArray, reduction: int, bright: bool) -> Silhouette | None:
+    borders, tree = cv2.findContours(binary, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    long_ones = [i for i, border in enumerate(borders) if len(border) > 24]
+    areas = {i: cv2.contourArea(borders[i]) for i in long_ones if tree[0, i, 3] < 0}
+    largest = max(areas, key=areas.__getitem__, default=None)
+    if largest is None or areas[largest] < _MIN_AREA * binary.size:
+        return None
+    mask = np.zeros(binary.shape, np.uint8)
+    cv2.fillPoly(mask, [borders[largest]], (SKIN,))
+
+    coarse = cv2.copyMakeBorder(mask[::3, ::3], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
+    _, radius, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(coarse, cv2.DIST_L2, 5))
+
+    def enlarged(border: NDArray) -> NDArray[np.complex128]:
+        return as_complex(border) * reduction + _first_pixel(reduction)
+
+    return Silhouette(
+        outline=enlarged(borders[largest]),
+        holes=[enlarged(borders[i]) for i in long_ones if tree[0, i, 3] == largest],
+        centre=complex(x - 1, y - 1) * 3 * reduction + _first_pixel(reduction),
+        radius=radius * 3 * reduction,
+        bright=bright,
+        mask=mask,
+        reduction=reduction,
+    )
+
+
+def _first_pixel(reduction: int) -> complex:
+    """Where the first pixel of the reduced image has its centre in the whole one."""
+    return (reduction - 1) / 2 * (1 + 1j)
