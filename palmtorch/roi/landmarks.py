@@ -4,6 +4,8 @@ Lengths are in spans: the distance from the index/middle valley to the ring/litt
 line through the two is the x axis, their midpoint is the origin, and the palm lies at y > 0.
 """
 
+import cmath
+import math
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -14,6 +16,21 @@ from palmtorch.roi.silhouette import BACKGROUND, SKIN, Silhouette
 from palmtorch.roi.valleys import Valley
 
 _MIN_SPAN = 14  # pixels of the reduced image
+_MAX_VALLEYS = 14
+_NARROW = 0.4  # the least opening of a gap between two fingers
+
+# What each proportion may be: the least, the usual and the most.
+PROPORTIONS = {
+    "span in palm radii": (0.55, 1.0, 1.55),
+    "bearing of the palm's centre": (-23, 0, 23),
+    "lean of the outer gaps": (-32, 0, 32),
+    "fan of the outer gaps": (-15, 45, 115),
+    "half-width of the palm": (0.68, 0.95, 1.3),
+    "x of the middle gap": (-0.17, 0, 0.17),
+    "y of the middle gap": (-0.34, -0.13, 0.1),
+    "x of the plate": (-0.3, 0, 0.3),
+    "y of the plate": (-0.25, 0.05, 0.33),
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +40,7 @@ class Landmarks:
     left: complex
     middle: complex | None  # None where the middle and ring fingers touch
     right: complex
+    misfit: float  # 0 for the usual hand, 1 where a proportion is at its limit
 
     @property
     def axes(self) -> Axes:
@@ -30,52 +48,64 @@ class Landmarks:
 
 
 def find_landmarks(shape: Silhouette, valleys: list[Valley]) -> Landmarks | None:
-    """The finger valleys, if exactly one choice of them gives the proportions of a hand."""
-    narrow = [valley for valley in valleys if abs(valley.opening) > 0.5]
-    if len(valleys) > 12:
+    """The valleys that best fit the proportions of a hand, if any do."""
+    if len(valleys) > _MAX_VALLEYS:
         return None
-    found = [
-        landmarks
-        for left, right in permutations(narrow, 2)
-        if (landmarks := _as_finger_gaps(shape, left, right, valleys))
-    ]
-    return found[0] if len(found) == 1 else None
-
-
-def distance_to_edge(shape: Silhouette, start: complex, step: complex) -> float | None:
-    """How many steps lead from `start` out of the hand; None if the image ends first."""
-    ray = (shape.outline - start) / step
-    ahead = ray[1:][((ray.imag[1:] > 0) != (ray.imag[:-1] > 0)) & (ray.real[1:] > 0)]
-    if not len(ahead):
-        return None
-    steps = float(ahead.real.min())
-    edge = (start + steps * step) / shape.reduction
-    rows, columns = shape.mask.shape
-    return steps if 1.5 < edge.real < columns - 2 and 1.5 < edge.imag < rows - 2 else None
+    gaps = [valley for valley in valleys if abs(valley.opening) > _NARROW]
+    fits = [_as_finger_gaps(shape, left, right, valleys) for left, right in permutations(gaps, 2)]
+    return min(filter(None, fits), key=lambda fit: fit.misfit, default=None)
 
 
 def _as_finger_gaps(
     shape: Silhouette, left: Valley, right: Valley, valleys: list[Valley]
 ) -> Landmarks | None:
-    axes = Axes.between(left.point, right.point)
-    if abs(axes.unit) < _MIN_SPAN * shape.reduction:
+    across = right.point - left.point
+    if abs(across) < _MIN_SPAN * shape.reduction or ((shape.centre - left.point) / across).imag < 0.6:
         return None
-    up = -1j * axes.unit / abs(axes.unit)
-    if any((gap.opening / up).real < 0.5 * abs(gap.opening) for gap in (left, right)):
-        return None
-    places = [axes.from_image(valley.point) for valley in valleys]
-    between = [place for place in places if abs(place.real) < 0.3 and -0.45 < place.imag < 0.15]
-    middle = max(between, key=lambda place: place.imag, default=None)
+    for _ in range(2):
+        ends = left.bottom(across), right.bottom(across)
+        across = ends[1] - ends[0]
+    axes = Axes.between(*ends)
+    leans = [_degrees(gap.opening / (-1j * across)) for gap in (left, right)]
+    sides = [shape.steps_to_edge(axes.to_image(0.3j), way * across) for way in (-1, 1)]
+    measures = [
+        ("span in palm radii", abs(across) / shape.radius),
+        ("bearing of the palm's centre", _degrees(axes.from_image(shape.centre) / 1j)),
+        ("lean of the outer gaps", (leans[0] + leans[1]) / 2),
+        ("fan of the outer gaps", leans[1] - leans[0]),
+        *(("half-width of the palm", side) for side in sides if side),
+    ]
 
-    # One finger's width of palm lies beyond each of the two valleys.
-    start = axes.to_image(0.3j)
-    sides = [distance_to_edge(shape, start, way * axes.unit) for way in (-1, 1)]
-    if not any(sides) or any(side and not 0.65 < side < 1.3 for side in sides):
+    others = {other: axes.from_image(other.point) for other in valleys if other not in (left, right)}
+    between = [v for v, place in others.items() if abs(place.real) < 0.4 and -0.4 < place.imag < 0.4]
+    middle = None
+    if between:
+        gap = max(between, key=lambda valley: others[valley].imag)
+        middle = gap.bottom(across)
+        place = axes.from_image(middle)
+        kind = "middle gap" if abs(gap.opening) > 0.6 else "plate"
+        measures += [(f"x of the {kind}", place.real), (f"y of the {kind}", place.imag)]
+    misfit = max(_misfit(value, *PROPORTIONS[name]) for name, value in measures)
+    if DEBUG is not None:
+        DEBUG.append((misfit, measures, others))
+    if misfit > 1 or not any(sides):
         return None
-    if (shape.view(axes.window(-0.4 + 0.2j, 0.8), 16) == BACKGROUND).mean() > 0.3:
+    if np.mean(shape.view(axes.window(-0.4 + 0.3j, 0.8), 16) == BACKGROUND) > 0.3:
         return None
     if middle is None:
         two_fingers = shape.view(axes.window(-0.3 - 0.75j, 0.6), 16)
         if not all(sides) or np.mean(two_fingers == SKIN) < 0.85:
             return None
-    return Landmarks(left.point, None if middle is None else axes.to_image(middle), right.point)
+        misfit += 1
+    return Landmarks(ends[0], middle, ends[1], misfit)
+
+
+DEBUG = None
+
+
+def _misfit(value: float, least: float, usual: float, most: float) -> float:
+    return (value - usual) / ((most if value > usual else least) - usual)
+
+
+def _degrees(direction: complex) -> float:
+    return math.degrees(cmath.phase(direction))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from palmtorch.errors import InputError, NoPalmError, Refusal
 from palmtorch.roi.geometry import Axes
-from palmtorch.roi.landmarks import Landmarks, distance_to_edge
+from palmtorch.roi.landmarks import Landmarks
 from palmtorch.roi.silhouette import Silhouette
 
 DEFAULT_RECIPE = "two-gap/1"
@@ -27,7 +27,7 @@ def _three_valley(shape: Silhouette, valleys: Landmarks) -> Axes:
     for valley in (valleys.left, valleys.right):
         step = valley - valleys.middle
         # Starting inside the finger keeps the gap's own wall from counting as the hand's edge.
-        steps = distance_to_edge(shape, valley + 0.45 * step, step)
+        steps = shape.steps_to_edge(valley + 0.45 * step, step)
         if steps is None:
             raise NoPalmError(Refusal.PALM_CUT_OFF)
         midpoints.append(valley + (0.45 + steps) / 2 * step)

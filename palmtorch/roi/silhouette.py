@@ -41,6 +41,22 @@ class Silhouette:
         view = cv2.warpAffine(self.mask, matrix, (size, size), flags=flags, borderValue=(UNSEEN,))
         return np.asarray(view, np.uint8)
 
+    def steps_to_edge(self, start: complex, step: complex) -> float | None:
+        """How many steps lead from `start` out of the shape; None if the image ends first."""
+        ray = (self.outline - start) / step
+        above = ray.imag > 0
+        ahead = ray.real[(above != np.roll(above, 1)) & (ray.real > 0)]
+        if not len(ahead):
+            return None
+        steps = float(ahead.min())
+        return None if self.at_frame(np.array(start + steps * step)) else steps
+
+    def at_frame(self, points: NDArray[np.complex128]) -> NDArray[np.bool_]:
+        """Which of the points lie on the image's edge."""
+        rows, columns = self.mask.shape
+        x, y = points.real / self.reduction, points.imag / self.reduction
+        return (x < 1.5) | (y < 1.5) | (x > columns - 2.5) | (y > rows - 2.5)
+
 
 def silhouettes(grey: Grey) -> Iterator[Silhouette]:
     """One silhouette for each threshold that leaves a large shape, the likeliest first."""

@@ -11,13 +11,25 @@ from palmtorch.roi.silhouette import Silhouette
 # In radii of the palm.
 _MIN_DEPTH = 0.12
 _WALL = 0.3
-_MIN_HOLE = 0.4
+_MIN_HOLE = 0.25
+
+_BOTTOM = 0.05  # in lengths of `across`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Valley:
-    point: complex
+    point: complex  # the nearest to the palm's centre
     opening: complex  # towards the fingertips; of length 1 in a slit, 0 on a straight edge
+    walls: NDArray[np.complex128]  # the border on both sides of the point
+
+    def bottom(self, across: complex) -> complex:
+        """Where a line along `across` touches the gap from the palm's side.
+
+        The touching point itself wanders on a flat bottom, so this is the mean of those near it.
+        """
+        depth = (self.walls / across).imag
+        weights = (depth - depth.max() + _BOTTOM).clip(0)
+        return complex(weights @ self.walls / weights.sum())
 
 
 def find_valleys(shape: Silhouette) -> list[Valley]:
@@ -33,9 +45,10 @@ def find_valleys(shape: Silhouette) -> list[Valley]:
 
 
 def _valley(border: NDArray[np.complex128], index: int, wall: int) -> Valley:
-    before, point, after = border.take([index - wall, index, index + wall], mode="wrap").tolist()
-    walls = (cmath.rect(1, cmath.phase(end - point)) for end in (before, after))
-    return Valley(point, sum(walls) / 2)
+    walls = border.take(np.arange(index - wall, index + wall + 1), mode="wrap")
+    before, point, after = walls[::wall].tolist()
+    opening = sum(cmath.rect(0.5, cmath.phase(end - point)) for end in (before, after))
+    return Valley(point, opening, walls)
 
 
 def _dips(heights: NDArray, depth: float) -> list[int]:

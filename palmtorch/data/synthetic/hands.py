@@ -168,10 +168,10 @@ def _hand_distance(fingers: list[tuple[complex, float, float, float]], closed: b
     """Signed distance from the hand's edge, at a quarter of the model's resolution."""
     grid = _grid(4)
     palm = np.minimum(
-        _limb(grid, -0.4 + 0.36j, -0.3 + 1.4j, 0.55, 0.62),
-        _limb(grid, 0.4 + 0.34j, 0.3 + 1.4j, 0.55, 0.62),
+        _limb(grid, -0.4 + 0.52j, -0.3 + 1.45j, 0.55, 0.6),
+        _limb(grid, 0.42 + 0.52j, 0.3 + 1.4j, 0.55, 0.66),
     )
-    palm = np.minimum(palm, _limb(grid, 0.35j, 1.5j, 0.58, 0.7))
+    palm = np.minimum(palm, _limb(grid, 0.4j, 1.5j, 0.57, 0.7))
     hand = _blend(palm, _limb(grid, -0.03 + 2j, -0.03 + 9j, 0.62, 0.75), 0.2)
     knuckle, tip = (1.05 + 0.9j, 1.2 + 0.2j) if closed else (1.25 + 1.1j, 1.82 + 0.55j)
     thumb = np.minimum(
@@ -182,7 +182,7 @@ def _hand_distance(fingers: list[tuple[complex, float, float, float]], closed: b
         _limb(grid, base, base - 1j * cmath.rect(length, lean), width, 0.76 * width)
         for base, length, width, lean in fingers
     ]
-    hand = _blend(hand, np.minimum.reduce(digits), 0.04)
+    hand = _blend(hand, np.minimum.reduce(digits), 0.06)
     if not closed:
         for valley, one, other in zip(_VALLEYS.tolist(), fingers, fingers[1:], strict=False):
             bottom = valley - 0.05j
