@@ -1,0 +1,145 @@
+"""Text files that list a database: CSV manifests, and CompNet's and CCNet's list files."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from palmtorch.data.database import Database, Sample
+from palmtorch.data.files import MAX_FILES
+from palmtorch.data.layouts.words import SESSION, session_number
+from palmtorch.data.notes import counted, listed, note_on
+from palmtorch.errors import InputError
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+MAX_BYTES = 256 * MAX_FILES
+
+_COLUMNS = ("path", "palm", "session")
+_HEADER_LINES = 20
+_SESSION_CELL = re.compile(rf"s?[0-9]{{1,9}}([.,]0+)?|{SESSION}", re.IGNORECASE)
+
+
+class _Row(NamedTuple):
+    place: str
+    path: str
+    palm: str
+    session: int | None
+
+
+def is_manifest(file: Path) -> bool:
+    """Whether the file opens with a header that has the columns `path` and `palm`."""
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        return _find_header(text.read(1 << 16)) is not None
+
+
+def list_pair(file: Path) -> tuple[Path, Path] | None:
+    """`train.txt` and `test.txt`, or `train_x.txt` and `test_x.txt`, given either of them."""
+    if not (match := re.fullmatch(r"(.*?)(?:train|test)(.*\.txt)", file.name)):
+        return None
+    train, test = (file.with_name(match[1] + role + match[2]) for role in ("train", "test"))
+    return (train, test) if train.is_file() and test.is_file() else None
+
+
+def read_listing(file: Path) -> Database:
+    """A manifest or a list file. A train list and its test list become sessions 1 and 2."""
+    if file.suffix.lower() != ".txt" or is_manifest(file):
+        return _database(file, "CSV manifest", list(_manifest_rows(file)))
+    if pair := list_pair(file):
+        rows = [*_list_rows(pair[0], session=1), *_list_rows(pair[1], session=2)]
+        return _database(file, f"List files {pair[0].name} and {pair[1].name}", rows)
+    return _database(file, "List file", list(_list_rows(file, session=None)))
+
+
+def _read_text(file: Path) -> str:
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file}: past the limit of {MAX_BYTES // 10**6} MB for a list of images")
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f'{file}: not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
+
+
+def _list_rows(file: Path, session: int | None) -> Iterator[_Row]:
+    for number, line in enumerate(_read_text(file).split("\n"), start=1):
+        fields = line.strip().rsplit(maxsplit=1)
+        if len(fields) == 1:
+            raise InputError(f"{file}, line {number}: expected 'path label', not {fields[0]!r}")
+        if fields:
+            yield _Row(f"{file.name}, line {number}", fields[0].strip('"'), fields[1], session)
+
+
+def _find_header(text: str) -> tuple[int, str, list[str]] | None:
+    """The header's line number, delimiter and column names. A title may precede it."""
+    for number, line in enumerate(islice(io.StringIO(text), _HEADER_LINES), start=1):
+        for delimiter in ",;\t":
+            columns = [cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)]
+            if "path" in columns and "palm" in columns:
+                return number, delimiter, columns
+    return None
+
+
+def _manifest_rows(file: Path) -> Iterator[_Row]:
+    text = _read_text(file)
+    if not (header := _find_header(text)):
+        raise InputError(f"{file}: no header row names the columns 'path' and 'palm'")
+    header_line, delimiter, _ = header
+    lines = islice(io.StringIO(text), header_line - 1, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        columns = [cell.strip().lower() for cell in next(reader)]
+        if repeated := [column for column in _COLUMNS if columns.count(column) > 1]:
+            raise InputError(f"there are two columns named '{repeated[0]}'")
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                place = f"{file.name}, line {header_line - 1 + reader.line_num}"
+                yield _manifest_row(place, columns, cells)
+    except (csv.Error, InputError) as error:
+        raise InputError(f"{file}, line {header_line - 1 + reader.line_num}: {error}") from None
+
+
+def _manifest_row(place: str, columns: list[str], cells: list[str]) -> _Row:
+    if any(cells[len(columns) :]):
+        raise InputError("more cells than columns. Put quotes around a name with a comma in it.")
+    path, palm, session = map(dict(zip(columns, cells, strict=False)).get, _COLUMNS)
+    if not path or not palm:
+        raise InputError(f"the {'palm' if path else 'path'} is missing")
+    if session and not _SESSION_CELL.fullmatch(session):
+        raise InputError(f"a session is a whole number, such as 1 or 2, not {session!r}")
+    return _Row(place, path, palm, session_number(session) if session else None)
+
+
+def _database(file: Path, layout: str, rows: list[_Row]) -> Database:
+    rows = [row._replace(path=row.path.replace("\\", "/")) for row in rows]
+    base = _base_folder(file, rows)
+    palm_of: dict[Path, _Row] = {}
+    samples: dict[tuple[Path, int | None], Sample] = {}
+    repeats = []
+    for row in rows:
+        image = base / row.path
+        if (first := palm_of.setdefault(image, row)).palm != row.palm:
+            raise InputError(
+                f"{file}: {row.path} is palm {first.palm} ({first.place}) "
+                f"and also palm {row.palm} ({row.place})"
+            )
+        if (image, row.session) in samples:
+            repeats.append(f"{row.path} ({row.place})")
+        else:
+            samples[image, row.session] = Sample(image, row.path, row.palm, row.session)
+    notes = note_on(repeats, "repeated row", "ignored")
+    return Database(samples.values(), str(file), layout, notes, repeats)
+
+
+def _base_folder(file: Path, rows: list[_Row]) -> Path:
+    """Where relative paths start. CompNet keeps its lists in `data/`, below that folder."""
+    missing_from = {}
+    for base in (file.parent, file.absolute().parent.parent, Path()):
+        missing_from[base] = [row for row in rows if not (base / row.path).is_file()]
+        if not missing_from[base]:
+            return base
+        if len(missing_from[base]) < len(rows):
+            break  # The images are here, so those of the same names elsewhere are others.
+    missing = [f"{row.path} ({row.place})" for row in min(missing_from.values(), key=len)]
+    raise InputError(f"{file}: {counted(len(missing), 'image')} not found: {listed(missing, 3)}")
