@@ -1,1 +1,32 @@
-"""Cameras, lights and locks."""
+"""Cameras, lights and locks. `palmtorch_hardware.simulators` has stand-ins for them.
+
+A constructor refuses wrong settings with `HardwareError`, but never a missing device. Each device
+has `check() -> Health`, which tests it and reconnects if need be, and `close()`. Every method may
+be called from any thread.
+"""
+
+from .arduino import ArduinoLock
+from .camera import Camera, Frame
+from .health import HardwareError, Health
+from .lights import Lcus1Lights, Lights, NoLights
+from .lock import Lock
+from .modbus import ModbusLock
+from .osdp_reader import OsdpLock
+from .sources import Capture, FrameSource, OpenCVSource
+
+__all__ = [
+    "ArduinoLock",
+    "Camera",
+    "Capture",
+    "Frame",
+    "FrameSource",
+    "HardwareError",
+    "Health",
+    "Lcus1Lights",
+    "Lights",
+    "Lock",
+    "ModbusLock",
+    "NoLights",
+    "OpenCVSource",
+    "OsdpLock",
+]
