@@ -22,21 +22,25 @@ SKIN_SIZE = 2 * ROI_SIZE
 # the ROI's top left corner, with the fingers above and the thumb on the left.
 _PRINCIPAL_CREASES = np.array(
     [
-        [(0.25, -0.05), (0.50, 0.28), (1.25, 0.22)],
-        [(-0.20, 0.15), (0.35, 0.30), (0.90, 0.62)],
-        [(-0.20, 0.22), (0.48, 0.42), (0.42, 1.30)],
+        [(0.20, 0.08), (0.50, 0.42), (1.25, 0.28)],
+        [(-0.20, 0.28), (0.35, 0.35), (0.85, 0.75)],
+        [(-0.20, 0.33), (0.45, 0.48), (0.45, 1.30)],
     ]
 )
 _STEPS = np.linspace(0, 1, 12)
 _BEZIER = np.stack([(1 - _STEPS) ** 2, 2 * _STEPS * (1 - _STEPS), _STEPS**2], axis=1)
+_WRINKLES = 90
 
 # A smooth field over the ROI is _WAVES @ weights @ _WAVES.T, with (4, 4) weights.
 _OFFSETS = np.arange(ROI_SIZE, dtype=np.float32) - (ROI_SIZE - 1) / 2
 _WAVES = np.cos(np.outer(_OFFSETS / ROI_SIZE + 0.5, np.pi * np.arange(4))).astype(np.float32)
 
-BEND = 0.62
-TURN = 0.028
-SHIFT = 2.4
+# Standard deviations of a capture: in pixels, radians, shares of the whole, and grey levels.
+_SHIFT, _BEND, _TURN = 1.4, 0.55, 0.024
+_ZOOM, _SHADING, _EXPOSURE = 0.012, 0.03, 0.14
+_NOISE = 0.8
+_UNSTEADINESS = 0.3  # Of the logarithm of a session's pose errors: a few sessions are careless.
+_SESSION_SHARE = 0.65  # Of the variance; the rest changes from one capture to the next.
 
 
 def palm_texture(seed: int, palm: int, size: int = SKIN_SIZE) -> Floats:
@@ -45,7 +49,7 @@ def palm_texture(seed: int, palm: int, size: int = SKIN_SIZE) -> Floats:
     The central half is the ROI, and the fingers are at the top.
     """
     random = np.random.default_rng([seed, palm, 0])
-    skin = 1 + _grain(random) - _creases(random) - _wrinkles(random)
+    skin = 1 + _mottling(random) - _creases(random) - _wrinkles(random)
     if size == SKIN_SIZE:
         return skin
     filtering = cv2.INTER_AREA if size < SKIN_SIZE else cv2.INTER_CUBIC
@@ -62,10 +66,8 @@ def synthetic_rois(
 
     def capture_palm(palm: int) -> None:
         skin = palm_texture(seed, palm)
-        for session in range(sessions):
-            _capture_session(
-                skin, np.random.default_rng([seed, palm, 1 + session]), rois[palm, session]
-            )
+        for session, images in enumerate(rois[palm], start=1):
+            _capture_session(skin, np.random.default_rng([seed, palm, session]), images)
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         list(pool.map(capture_palm, range(palms)))
@@ -84,56 +86,91 @@ def synthetic_database(palms: int, images_per_session: int = 5, seed: int = 0) -
     return Database(samples, "synthetic palms", "synthetic")
 
 
-def _strokes(random: Generator, controls: np.ndarray, depths: np.ndarray, blur: float) -> Floats:
-    curves = (_BEZIER @ controls + 0.5) * ROI_SIZE
-    curves += random.normal(0, 0.5, curves.shape)
-    canvas = np.zeros((SKIN_SIZE, SKIN_SIZE), dtype=np.uint8)
-    for curve, depth in zip((16 * curves).astype(np.int32), depths, strict=True):
-        cv2.polylines(canvas, [curve], False, 255 * depth, 1, cv2.LINE_AA, 4)
-    return np.asarray(cv2.GaussianBlur(canvas.astype(np.float32) / 255, (0, 0), blur))
-
-
 def _creases(random: Generator) -> Floats:
-    controls = _PRINCIPAL_CREASES + random.normal(0, 0.07, _PRINCIPAL_CREASES.shape)
+    """Each principal crease is a thin line that fades at its ends, in a broad, shallow valley."""
+    controls = _PRINCIPAL_CREASES + random.normal(0, 0.06, _PRINCIPAL_CREASES.shape)
     if random.random() < 0.5:
         controls[..., 0] = 1 - controls[..., 0]
-    return 0.8 * _strokes(random, controls, random.uniform(0.5, 1, 3), 1.6)
+    curves = _curves(random, controls)
+    pieces = np.stack([curves[:, :-1], curves[:, 1:]], axis=2)
+    taper = np.sin(np.pi * (_STEPS[:-1] + _STEPS[1:]) / 2) ** 0.5
+    depths = taper * random.uniform(0.5, 1, (3, 1)) * random.uniform(0.6, 1, pieces.shape[:2])
+    lines = _draw(pieces.reshape(-1, 2, 2), depths.ravel())
+    return 0.42 * _blur(lines, 1.0) + 0.8 * _blur(lines, 4)
 
 
 def _wrinkles(random: Generator) -> Floats:
-    count = 70
-    angles = random.uniform(0, np.pi, count)
-    reach = random.uniform(0.08, 0.35, (count, 1)) * np.stack([np.cos(angles), np.sin(angles)], 1)
-    controls = random.uniform(-0.5, 1.5, (count, 1, 2)) + reach[:, None] * [[-1], [0], [1]]
+    angles = random.uniform(0, np.pi, _WRINKLES)
+    directions = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    reach = random.uniform(0.06, 0.3, (_WRINKLES, 1)) * directions
+    controls = random.uniform(-0.5, 1.5, (_WRINKLES, 1, 2)) + reach[:, None] * [[-1], [0], [1]]
     controls += random.normal(0, 0.025, controls.shape)
-    return 0.2 * _strokes(random, controls, random.uniform(0.2, 1, count), 1.1)
+    lines = _draw(_curves(random, controls), random.uniform(0.2, 1, _WRINKLES))
+    return random.uniform(0.1, 0.2) * _blur(lines, 0.7)
 
 
-def _grain(random: Generator) -> Floats:
-    white = random.standard_normal((SKIN_SIZE, SKIN_SIZE), dtype=np.float32)
-    return np.asarray(
-        0.04 * cv2.GaussianBlur(white, (0, 0), 0.9) + 0.08 * cv2.GaussianBlur(white, (0, 0), 3)
-    )
+def _mottling(random: Generator) -> Floats:
+    """Blotches and fine grain: noise whose spectrum falls as that of skin does."""
+    spectrum = random.standard_normal((SKIN_SIZE, SKIN_SIZE), dtype=np.float32) * _skin_spectrum()
+    return np.asarray(cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT))
+
+
+@cache
+def _skin_spectrum() -> Floats:
+    """Amplitudes in OpenCV's packed layout, where real and imaginary parts share a row."""
+    across = (np.arange(SKIN_SIZE) + 1) // 2 / SKIN_SIZE
+    frequency = np.hypot(across, np.fft.fftfreq(SKIN_SIZE)[:, None])
+    frequency[:, [0, -1]] = np.hypot(across[[0, -1]], across[:, None])
+    return (0.8e-5 * np.hypot(frequency, 0.025) ** -1.4).astype(np.float32)
+
+
+def _curves(random: Generator, controls: np.ndarray) -> np.ndarray:
+    """(N, 3, 2) control points -> (N, points, 2) pixels of slightly ragged curves."""
+    curves = (_BEZIER @ controls + 0.5) * ROI_SIZE
+    return curves + random.normal(0, 0.5, curves.shape)
+
+
+def _draw(curves: np.ndarray, depths: np.ndarray) -> Floats:
+    canvas = np.zeros((SKIN_SIZE, SKIN_SIZE), dtype=np.uint8)
+    for curve, depth in zip((16 * curves).astype(np.int32), depths, strict=True):
+        cv2.polylines(canvas, [curve], False, 255 * depth, lineType=cv2.LINE_AA, shift=4)
+    return canvas / np.float32(255)
+
+
+def _blur(image: np.ndarray, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma))
+
+
+def _capture_session(skin: Floats, random: Generator, out: Grey) -> None:
+    """Fill `out`, (images, 128, 128), with captures that share a habit of pose and a light."""
+    unsteadiness = random.lognormal(0, _UNSTEADINESS)
+    habit = _SESSION_SHARE**0.5 * random.standard_normal(54, dtype=np.float32)
+    for roi in out:
+        draw = habit + (1 - _SESSION_SHARE) ** 0.5 * random.standard_normal(54, dtype=np.float32)
+        pose, shading, (exposure, focus) = np.split(draw, [36, 52])
+        image = _blur(_posed(skin, unsteadiness * pose), 0.45 * 1.3 ** float(focus))
+        light = _SHADING * shading.reshape(4, 4)
+        light[0, 0] = _EXPOSURE * exposure
+        light[2, 0] -= 0.07  # The hand curves away from the lamp at its edges.
+        light[0, 2] -= 0.07
+        image *= 130 * np.exp(_WAVES @ light @ _WAVES.T)
+        start = random.integers(len(_sensor_noise()) - roi.size)
+        image += _sensor_noise()[start : start + roi.size].reshape(roi.shape)
+        roi[:] = image.clip(0, 255)
+
+
+def _posed(skin: Floats, pose: Floats) -> Floats:
+    """The ROI of skin that is shifted, turned, scaled and bent by 36 standard normal values."""
+    x, y, turn, zoom = pose[:4].tolist()
+    bend_x, bend_y = _WAVES @ (_BEND * pose[4:].reshape(2, 4, 4)) @ _WAVES.T
+    along = (1 + _ZOOM * zoom) * _OFFSETS + (SKIN_SIZE - 1) / 2
+    across = _TURN * turn * _OFFSETS
+    map_x = bend_x + (along + _SHIFT * x) - across[:, None]
+    map_y = bend_y + (along + _SHIFT * y)[:, None] + across
+    return np.asarray(cv2.remap(skin, map_x, map_y, cv2.INTER_LINEAR))
 
 
 @cache
 def _sensor_noise() -> Floats:
-    return np.random.default_rng(0).standard_normal(1 << 20, dtype=np.float32)
-
-
-def _capture_session(skin: Floats, random: Generator, out: Grey) -> None:
-    habit = random.standard_normal(54, dtype=np.float32)
-    for roi in out:
-        draw = 0.8 * habit + 0.6 * random.standard_normal(54, dtype=np.float32)
-        bend_x, bend_y, shading = _WAVES @ draw[:48].reshape(3, 4, 4) @ _WAVES.T
-        x, y, turn, zoom, focus, exposure = draw[48:].tolist()
-        along, across = (1 + 0.015 * zoom) * _OFFSETS, TURN * turn * _OFFSETS
-        centre = (SKIN_SIZE - 1) / 2
-        map_x = BEND * bend_x + (along + centre + SHIFT * x) - across[:, None]
-        map_y = BEND * bend_y + (along + centre + SHIFT * y)[:, None] + across
-        image = cv2.remap(skin, map_x, map_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-        image = cv2.GaussianBlur(image, (5, 5), 0.6 * 1.3**focus)
-        image *= 120 + 12 * exposure + 3 * shading
-        start = random.integers(len(_sensor_noise()) - roi.size)
-        image += 1.5 * _sensor_noise()[start : start + roi.size].reshape(roi.shape)
-        roi[:] = image.clip(0, 255)
+    """Captures take slices of this, which is much quicker than drawing noise for each."""
+    return _NOISE * np.random.default_rng(0).standard_normal(1 << 20, dtype=np.float32)
