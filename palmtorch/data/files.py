@@ -27,6 +27,11 @@ class Contents:
         return sum(map(len, (self.images, self.other_files, self.hidden, self.empty_folders)))
 
 
+def absolute(folder: Path) -> Path:
+    """Without `..`, but with links kept, since their names can be part of a layout."""
+    return Path(os.path.abspath(folder))  # noqa: PTH100
+
+
 def list_folder(root: Path) -> Contents:
     """Walk a folder, following links. Hidden folders are named, but not entered."""
     contents = Contents(root)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from palmtorch.errors import InputError
 
@@ -26,6 +26,17 @@ IMAGE_SUFFIXES = frozenset(
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 _CHANNEL_COUNTS = (1, 2, 3, 4)
 _TOO_LARGE = f"past the limit of {MAX_PIXELS // 10**6} megapixels. Save a smaller copy"
+
+# By EXIF orientation. `ImageOps.exif_transpose` rewrites the other tags, and fails on odd ones.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 Grey: TypeAlias = NDArray[np.uint8]
 ImageLike: TypeAlias = "str | PathLike[str] | np.ndarray | Image.Image | Tensor"
@@ -54,7 +65,7 @@ def read_grey(image: ImageLike) -> Grey:
         raise InputError(f"{name_of(image)}: {_TOO_LARGE}") from error
     except InputError as error:
         raise InputError(f"{name_of(image)}: {error}") from None
-    except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all three.
+    except (OSError, SyntaxError, TypeError, ValueError) as error:  # Decoders raise all four.
         cause = getattr(error, "strerror", None) or f"damaged or incomplete ({error})"
         raise InputError(f"{name_of(image)}: {cause}") from error
 
@@ -78,7 +89,9 @@ def _from_file(file: BinaryIO) -> Grey:
 
 def _from_picture(picture: Image.Image) -> Grey:
     _check_size(*picture.size)
-    picture = ImageOps.exif_transpose(picture)
+    picture.load()  # First, since Pillow turns a TIFF upright as it loads it.
+    if (turn := _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        picture = picture.transpose(turn)
     if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
         return _as_bytes(np.array(picture))
     if picture.mode == "P":  # A palette with transparency goes to grey only with a warning.
@@ -130,5 +143,7 @@ def _as_bytes(pixels: np.ndarray) -> Grey:
         return scaled.round().clip(0, 255).astype(np.uint8, order="C")
     if low < 0 or high > 65535:
         raise InputError(f"integers run from 0 to at most 65535, not from {low} to {high}")
+    if pixels.itemsize > 1 and not ((pixels % 257).any() and (pixels % 256).any()):
+        high = 65535  # Widened from 8 bits, however dark it is.
     depth = next(bits for bits in _SENSOR_DEPTHS if int(high) < 1 << bits)
     return (pixels >> (depth - 8)).astype(np.uint8, order="C")

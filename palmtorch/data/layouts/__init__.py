@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 
 from palmtorch.data.database import Database
-from palmtorch.data.files import Contents, list_folder
+from palmtorch.data.files import Contents, absolute, list_folder
 from palmtorch.data.layouts import listings
 from palmtorch.data.layouts.folders import MANIFEST_ADVICE, read_palm_folders
-from palmtorch.data.layouts.named import Collection, absolute, find_collections
+from palmtorch.data.layouts.named import Collection, find_collections
 from palmtorch.data.notes import counted, listed, note_on
 from palmtorch.errors import InputError
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from palmtorch.data.database import Database, Sample
-from palmtorch.data.files import MAX_FILES
+from palmtorch.data.files import MAX_FILES, absolute
 from palmtorch.data.layouts.words import SESSION, session_number
 from palmtorch.data.notes import counted, listed, note_on
 from palmtorch.errors import InputError
@@ -114,12 +114,16 @@ def _manifest_row(place: str, columns: list[str], cells: list[str]) -> _Row:
 def _database(file: Path, layout: str, rows: list[_Row]) -> Database:
     rows = [row._replace(path=row.path.replace("\\", "/")) for row in rows]
     base = _base_folder(file, rows)
-    palm_of: dict[Path, _Row] = {}
+    if missing := [f"{r.path} ({r.place})" for r in rows if not (base / r.path).is_file()]:
+        count = counted(len(missing), "image")
+        raise InputError(f"{file}: {count} not found: {listed(missing, 3)}")
+
+    first_rows: dict[Path, _Row] = {}
     samples: dict[tuple[Path, int | None], Sample] = {}
     repeats = []
     for row in rows:
         image = base / row.path
-        if (first := palm_of.setdefault(image, row)).palm != row.palm:
+        if (first := first_rows.setdefault(image, row)).palm != row.palm:
             raise InputError(
                 f"{file}: {row.path} is palm {first.palm} ({first.place}) "
                 f"and also palm {row.palm} ({row.place})"
@@ -134,12 +138,8 @@ def _database(file: Path, layout: str, rows: list[_Row]) -> Database:
 
 def _base_folder(file: Path, rows: list[_Row]) -> Path:
     """Where relative paths start. CompNet keeps its lists in `data/`, below that folder."""
-    missing_from = {}
-    for base in (file.parent, file.absolute().parent.parent, Path()):
-        missing_from[base] = [row for row in rows if not (base / row.path).is_file()]
-        if not missing_from[base]:
+    relative = [row.path for row in rows if not Path(row.path).is_absolute()]
+    for base in (file.parent, absolute(file.parent).parent, Path()):
+        if any((base / path).is_file() for path in relative):
             return base
-        if len(missing_from[base]) < len(rows):
-            break  # The images are here, so those of the same names elsewhere are others.
-    missing = [f"{row.path} ({row.place})" for row in min(missing_from.values(), key=len)]
-    raise InputError(f"{file}: {counted(len(missing), 'image')} not found: {listed(missing, 3)}")
+    return file.parent

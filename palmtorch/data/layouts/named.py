@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from os.path import abspath
 from pathlib import Path
 from typing import NamedTuple
 
 from palmtorch.data.database import Sample
+from palmtorch.data.files import absolute
 from palmtorch.data.layouts.words import SESSION, SIDE, palm_name, session_number
 from palmtorch.errors import InputError
 
@@ -97,11 +97,6 @@ class Collection:
                 )
         entries = sorted(self.entries, key=lambda entry: entry.number)
         return [Sample(root / e.name, e.name, e.palm, e.session) for e in entries]
-
-
-def absolute(folder: Path) -> Path:
-    """Without `..`, but with links kept, since their names can be part of a layout."""
-    return Path(abspath(folder))  # noqa: PTH100
 
 
 def find_collections(root: Path, images: list[str]) -> list[Collection]:

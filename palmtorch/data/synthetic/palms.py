@@ -134,7 +134,7 @@ def _draw(curves: np.ndarray, depths: np.ndarray) -> Floats:
     canvas = np.zeros((SKIN_SIZE, SKIN_SIZE), dtype=np.uint8)
     for curve, depth in zip((16 * curves).astype(np.int32), depths, strict=True):
         cv2.polylines(canvas, [curve], False, 255 * depth, lineType=cv2.LINE_AA, shift=4)
-    return canvas / np.float32(255)
+    return np.divide(canvas, 255, dtype=np.float32)
 
 
 def _blur(image: np.ndarray, sigma: float) -> Floats:
