@@ -55,8 +55,8 @@ class OsdpLock:
         self._new_session = lambda: Session(self._line, address, key, baud)
         self._card_bits = card_bits
         self._timeout = timeout
-        self._session: Session | None = None
-        self._fault = "not connected yet"
+        self._session = self._new_session()
+        self._line_fault: str | None = "not connected yet"
         self._changed = threading.Condition()
         self._one_card = threading.Lock()
         self._closed = threading.Event()
@@ -68,18 +68,12 @@ class OsdpLock:
         if card is None:
             raise HardwareError(f"{self._name}: this person has no card number")
         data = wiegand(card, self._card_bits)
-        decided_in, deadline = self._session, time.monotonic() + self._timeout
-        with self._one_card, self._changed:
-            if fault := self._current_fault():
-                raise HardwareError(f"{self._name}: {fault}")
-            session = self._session
-            if session and session is decided_in and time.monotonic() < deadline:
-                session.offer(data, self._card_bits)
-                self._changed.wait_for(lambda: not session.offering, deadline - time.monotonic())
-                if session.taken:
-                    return
-                session.withdraw()
-            raise HardwareError(f"{self._name}: the panel did not take the card")
+        if not self._one_card.acquire(blocking=False):
+            raise HardwareError(f"{self._name}: the last card is still on its way")
+        try:
+            self._hand_over(data)
+        finally:
+            self._one_card.release()
 
     def check(self) -> Health:
         """See `Lock.check`."""
@@ -93,33 +87,49 @@ class OsdpLock:
         self._closed.set()
         self._thread.join(self._timeout + REFRESH_SECONDS)
 
+    def _hand_over(self, card: bytes) -> None:
+        with self._changed:
+            if fault := self._current_fault():
+                raise HardwareError(f"{self._name}: {fault}")
+            session = self._session
+            session.offer(card, self._card_bits)
+            self._changed.wait_for(lambda: not session.offering, self._timeout)
+            session.withdraw()
+            if not session.taken:
+                raise HardwareError(f"{self._name}: the panel did not take the card")
+
     def _current_fault(self) -> str | None:
-        if not self._session or self._session.spoilt:
-            return self._fault
-        if time.monotonic() - self._session.answered_at > POLL_GAP_SECONDS:
+        if self._line_fault:
+            return self._line_fault
+        if time.monotonic() - self._session.answered_at > POLL_GAP_SECONDS or self._session.spoilt:
             return "the panel does not poll: check the wiring, address and baud rate"
         return None if self._session.secure else "no secure channel: check the key"
 
     def _work(self) -> None:
+        # The session outlives the port: a panel may shun a reader for minutes after it restarts.
         while not self._closed.is_set():
-            fault = "the link was reset"
             try:
                 self._line.open()
-                self._serve()
+                while not self._closed.is_set():
+                    self._answer(self._line.read(1, REFRESH_SECONDS) + self._line.read_waiting())
             except HardwareError as error:
-                fault = str(error)
-            finally:
-                with self._changed:
-                    self._session, self._fault = None, fault
-                self._line.close()
-            self._closed.wait(RETRY_SECONDS)
+                self._lose(str(error))
+                self._closed.wait(RETRY_SECONDS)
+        self._lose("is closed")
+        self._session.close()
 
-    def _serve(self) -> None:
-        self._session = session = self._new_session()
-        while not self._closed.is_set():
-            heard = self._line.read(1, REFRESH_SECONDS) + self._line.read_waiting()
-            with self._changed:
-                if session.spoilt:
-                    return
-                session.refresh(heard)
-                self._changed.notify_all()
+    def _answer(self, heard: bytes) -> None:
+        with self._changed:
+            if self._session.spoilt:
+                self._session.close()
+                self._session = self._new_session()
+            self._line_fault = None
+            self._session.refresh(heard)
+            self._changed.notify_all()
+
+    def _lose(self, fault: str) -> None:
+        with self._changed:
+            self._line_fault = fault
+            self._session.withdraw()
+            self._changed.notify_all()
+        self._line.close()

@@ -5,7 +5,6 @@ import time
 
 import osdp
 
-from .health import HardwareError
 from .serial_line import SerialLine
 
 START_OF_MESSAGE = 0x53
@@ -65,10 +64,10 @@ class Session:
         self.offering = self._device.submit_event(card)
 
     def withdraw(self) -> None:
-        """Make sure that the card goes out no more."""
-        self.offering = False
-        if not self._device.flush_events():
+        """Make sure that a card on offer goes out no more."""
+        if self.offering and not self._device.flush_events():
             self.spoilt = True  # it has been sent, and a repeated poll would fetch it again
+        self.offering = False
 
     def refresh(self, heard: bytes) -> None:
         self._buffers.heard = (self._buffers.heard + heard)[-MAX_BACKLOG:]
@@ -77,11 +76,16 @@ class Session:
         while self._device.get_command(timeout=-1):  # libosdp queues them all, without limit
             pass
         if self.offering and not self.secure:
-            raise HardwareError("the secure channel was lost")
+            self.withdraw()
         if reply := self._buffers.reply:
             self._line.write(reply)
             self.answered_at = time.monotonic()
             self._follow_card(reply[reply.index(START_OF_MESSAGE) + CONTROL_OFFSET])
+
+    def close(self) -> None:
+        # Only this frees the device, and it insists on a started one. No reply reaches the line.
+        self._device.start()
+        self._device.teardown()
 
     def _note_card(self, _: osdp.Event, status: osdp.CompletionStatus) -> None:
         self._card_in_reply = status == osdp.CompletionStatus.Ok

@@ -33,7 +33,7 @@ class SimulatedSource:
         self._period = 1 / fps
         self._sigma = noise
         self._random = np.random.default_rng(seed)
-        self._noise = np.empty(0, np.int8)
+        self._noise = np.empty((2, 0), np.uint8)  # what to add, and what to take away
         self._offset = 0
         self._buffers: deque[np.ndarray] = deque(maxlen=DRIVER_BUFFERS)
         self._fault: Fault | None = None
@@ -45,9 +45,10 @@ class SimulatedSource:
         if image.ndim != 2 or image.dtype != np.uint8 or not image.size:
             raise HardwareError(f"a scene must be (H, W) uint8, not {image.shape} {image.dtype}")
         with self._changed:
-            if len(self._noise) < image.size + NOISE_PATTERNS:
+            if self._noise.shape[1] < image.size + NOISE_PATTERNS:
                 noise = self._random.standard_normal(image.size + NOISE_PATTERNS, np.float32)
-                self._noise = (noise * self._sigma).round().clip(-127, 127).astype(np.int8)
+                noise = (noise * self._sigma).round()
+                self._noise = np.stack([noise, -noise]).clip(0, 255).astype(np.uint8)
             self._scene = image.copy()
 
     def unplug(self) -> None:
@@ -83,11 +84,15 @@ class SimulatedSource:
             if self._fault == "frozen" and self._buffers:
                 self._buffers.rotate(-1)
             else:
-                # A window on one long strip of noise is far cheaper than drawing new noise.
-                self._offset = (self._offset + NOISE_STRIDE) % NOISE_PATTERNS
-                noise = self._noise[self._offset :][: self._scene.size].reshape(self._scene.shape)
-                self._buffers.append(cv2.add(self._scene, noise, dtype=cv2.CV_8U))
+                self._buffers.append(self._noisy_scene())
             return self._buffers[-1]
+
+    def _noisy_scene(self) -> np.ndarray:
+        # A window on one long strip of noise is far cheaper than drawing new noise.
+        self._offset = (self._offset + NOISE_STRIDE) % NOISE_PATTERNS
+        window = self._noise[:, self._offset : self._offset + self._scene.size]
+        up, down = (strip.reshape(self._scene.shape) for strip in window)
+        return cv2.subtract(cv2.add(self._scene, up), down)
 
 
 class _SimulatedCapture:

@@ -110,7 +110,7 @@ class SimulatedBoard(ABC):
             self._pending = b""
             return self._opened()
         self._pending += data
-        return self._consume(now)
+        return self._consume(now) if data else b""
 
     def _opened(self) -> bytes:
         """React to the port being opened, and return what the board says."""
