@@ -97,6 +97,11 @@ def test_another_encoding_is_refused_with_the_fix(root, encoding):
         open_database(write(root / "m.csv", CLEAN, encoding))
 
 
+def test_two_spellings_of_an_accent_are_one_palm(root):
+    write(root / "m.csv", "path,palm\nimg/b.png,Jos\u00e9\nimg/é.png,Jose\u0301\n")
+    assert open_database(root).palms == ["José"]
+
+
 def test_repeated_rows_and_unlisted_images_are_named(root):
     write(root / "m.csv", "path,palm\nimg/b.png,1\nimg/é.png,2\nimg/b.png,1\n")
     assert open_database(root).notes == [

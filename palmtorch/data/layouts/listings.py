@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from palmtorch.data.database import Database, Sample
 from palmtorch.data.files import MAX_FILES, absolute
-from palmtorch.data.layouts.words import SESSION, session_number
+from palmtorch.data.layouts.words import SESSION, palm_name, session_number
 from palmtorch.data.notes import counted, listed, note_on
 from palmtorch.errors import InputError
 
@@ -112,7 +112,9 @@ def _manifest_row(place: str, columns: list[str], cells: list[str]) -> _Row:
 
 
 def _database(file: Path, layout: str, rows: list[_Row]) -> Database:
-    rows = [row._replace(path=row.path.replace("\\", "/")) for row in rows]
+    rows = [
+        row._replace(path=row.path.replace("\\", "/"), palm=palm_name(row.palm)) for row in rows
+    ]
     base = _base_folder(file, rows)
     if missing := [f"{r.path} ({r.place})" for r in rows if not (base / r.path).is_file()]:
         count = counted(len(missing), "image")
