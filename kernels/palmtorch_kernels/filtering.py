@@ -1,0 +1,82 @@
+"""Filter banks over batches of square images.
+
+All of these correlate, as `conv2d` and OpenCV do. Each form suits one kind of bank.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from palmtorch_kernels.borders import filter_matrix
+
+
+def correlate(images: Tensor, filters: Tensor, stride: int = 1) -> Tensor:
+    """Real filters with mirrored borders, sampled at the middle of each `stride` pixels.
+
+    (N, S, S) and (F, K, K) -> (N, F, S / stride, S / stride).
+    """
+    before = filters.shape[-1] // 2 - stride // 2
+    after = filters.shape[-1] // 2
+    padded = F.pad(images[:, None], [before, after, before, after], mode="reflect")
+    # TF32, the default on CUDA, is coarse enough to flip codes that are near a tie.
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        return F.conv2d(padded, filters[:, None], stride=stride)
+
+
+class SpectralBank:
+    """The magnitudes of complex filters, with wrapped borders, at every `stride`-th pixel.
+
+    Sampling an image folds its spectrum, so the inverse FFT need only be as large as the result.
+    """
+
+    def __init__(self, filters: Tensor, size: int, stride: int = 1) -> None:
+        """`filters` is (F, K, K) complex, for images of `size` × `size`."""
+        radius, spare = filters.shape[-1] // 2, size - filters.shape[-1]
+        centred = F.pad(filters.flip(1, 2), [0, spare, 0, spare]).roll((-radius, -radius), (1, 2))
+        self._stride = stride
+        spectra = torch.fft.fft2(centred) / size**2
+        self._aliases = [part.contiguous() for part in self._split(spectra.to(torch.complex64))]
+
+    def _split(self, spectra: Tensor) -> list[Tensor]:
+        bands = spectra.chunk(self._stride, -2)
+        return [part for band in bands for part in band.chunk(self._stride, -1)]
+
+    def magnitudes(self, images: Tensor) -> Tensor:
+        """(N, S, S) -> (N, F, S / stride, S / stride)."""
+        first, *others = (part.contiguous() for part in self._split(torch.fft.fft2(images)[:, None]))
+        folded = first * self._aliases[0]
+        for part, alias in zip(others, self._aliases[1:], strict=True):
+            folded.addcmul_(part, alias)
+        responses = torch.fft.ifft2(folded, norm="forward")
+        # Three vectorised passes beat the one careful pass of a complex `abs`.
+        squares = torch.view_as_real(responses).square_()
+        return torch.add(squares[..., 0], squares[..., 1]).sqrt_()
+
+
+class SeparableBank:
+    """Real filters that are sums of a few shared outer products, with mirrored borders."""
+
+    def __init__(self, columns: Tensor, rows: Tensor, mixing: Tensor, size: int) -> None:
+        """Filter f is the sum over t of `mixing[f, t] * outer(columns[t], rows[t])`."""
+        self._columns = torch.stack([filter_matrix(taps, size) for taps in columns]).float()
+        self._rows = torch.stack([filter_matrix(taps, size).T for taps in rows]).float()
+        self._mixing = mixing.float()
+
+    def responses(self, images: Tensor) -> Tensor:
+        """(N, S, S) -> (F, S, N, S): with the batch in the middle, each pass is one product."""
+        count, size, _ = images.shape
+        terms = len(self._rows)
+        down = self._columns.view(-1, size) @ images.transpose(0, 1).reshape(size, -1)
+        across = torch.bmm(down.view(terms, -1, size), self._rows)
+        return (self._mixing @ across.view(terms, -1)).view(-1, size, count, size)
+
+
+def index_of_lowest(planes: Tensor) -> Tensor:
+    """`argmin(0)` for a few large planes, on which torch's own is slow: (F, ...) -> (...) float."""
+    lowest, index = planes[0].clone(), torch.zeros_like(planes[0])
+    is_lower = torch.empty_like(index)
+    for number, plane in enumerate(planes[1:], start=1):
+        torch.lt(plane, lowest, out=is_lower)
+        torch.maximum(index, is_lower.mul_(number), out=index)
+        torch.minimum(lowest, plane, out=lowest)
+    return index

@@ -1,0 +1,103 @@
+"""The one shape that every method has."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+import torch
+from pydantic import BaseModel, ConfigDict, ValidationError
+from torch import Tensor
+
+from palmtorch.data.images import ROI_SIZE
+from palmtorch.devices import resolve_device
+from palmtorch.errors import InputError
+from palmtorch.progress import track
+from palmtorch_kernels.batching import map_batches
+
+
+class Method(ABC):
+    """Turns ROIs into templates, and pairs of templates into distances.
+
+    A subclass gives `encode` and `distances`. If it learns, it also sets `learns` and gives `fit`,
+    `state` and `load_state`. Tensors are on `device`.
+    """
+
+    name: str = "custom"
+    learns: ClassVar[bool] = False
+    revision: ClassVar[int] = 1
+    """Raised whenever the same settings come to give other templates or distances."""
+
+    class Settings(BaseModel):
+        """What `--set` can change."""
+
+        model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def __init__(self, device: str | torch.device = "auto", /, **settings: Any) -> None:
+        self.device = resolve_device(device)
+        try:
+            self.settings = self.Settings(**settings)
+        except ValidationError as error:
+            raise InputError(self._explain(error)) from None
+
+    def check_fit(self, images: int, palms: int) -> None:  # noqa: B027
+        """Raise an `InputError` now if a fit of this size is bound to fail."""
+
+    def fit(self, rois: Tensor, palms: Tensor) -> Tensor:
+        """Learn from (N, 128, 128) uint8 ROIs and their (N,) palm numbers; return their templates."""
+        return self.encode(rois)
+
+    @abstractmethod
+    def encode(self, rois: Tensor) -> Tensor:
+        """(N, 128, 128) uint8 -> (N, ...) templates."""
+
+    def prepare(self, templates: Tensor) -> Any:
+        """(G, ...) templates -> a gallery, laid out once for many calls of `distances`."""
+        return templates
+
+    @abstractmethod
+    def distances(self, probes: Tensor, gallery: Any) -> Tensor:
+        """(P, ...) templates and a prepared gallery -> (P, G) float32; lower is more alike."""
+
+    def state(self) -> dict[str, Tensor]:
+        """What was learnt."""
+        return {}
+
+    def load_state(self, state: Mapping[str, Tensor]) -> None:
+        """Take over what `state` gave."""
+        if state:
+            raise InputError(f"{self.name} learns nothing, so it has no state to load.")
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal only for methods that give the same distances. It keys thresholds and templates."""
+        recipe = [self.name, self.revision, self.settings.model_dump(mode="json")]
+        digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode())
+        for key, tensor in sorted(self.state().items()):
+            digest.update(f"{key}{tuple(tensor.shape)}".encode())
+            digest.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy())
+        return digest.hexdigest()[:32]
+
+    def in_batches(
+        self, function: Callable[[Tensor], Tensor], rois: Tensor, bytes_each: int
+    ) -> Tensor:
+        """Apply `function` to (N, 128, 128) uint8 ROIs on `device`, with a progress bar."""
+        if rois.dtype != torch.uint8 or rois.shape[1:] != (ROI_SIZE, ROI_SIZE) or not len(rois):
+            raise InputError(
+                f"ROIs are (N, 128, 128) uint8 with N above 0, not {tuple(rois.shape)} {rois.dtype}."
+            )
+        watch = partial(track, doing="Encoding")
+        return map_batches(function, rois.to(self.device), bytes_each, watch)
+
+    def _explain(self, error: ValidationError) -> str:
+        problem = error.errors()[0]
+        cause = problem["msg"].removeprefix("Value error, ")
+        if not problem["loc"]:
+            return f"{self.name}: {cause}."
+        key = problem["loc"][0]
+        if problem["type"] == "extra_forbidden":
+            known = ", ".join(self.Settings.model_fields) or "none"
+            return f"{self.name} has no setting '{key}'. Its settings are: {known}."
+        return f"{self.name}: {key} cannot be {problem['input']!r}. {cause}."
