@@ -1,12 +1,17 @@
 """Batches that suit the device: within the cache on a CPU, within the free memory on a GPU."""
 
+import math
 from collections.abc import Callable, Iterable
 
+import numpy as np
 import psutil
 import torch
 from torch import Tensor
 
 _CACHE_BYTES_PER_THREAD = 3 << 20
+_CPU_TILE_SCORES = 1 << 20
+_CPU_TILE_LEAST_ROWS = 128  # Fewer would spend their time reading the gallery.
+_COPIES_OF_A_TILE = 16  # Room for a method's temporaries, and for sorting.
 _GPU_SHARE = 1 / 8
 _GPU_MOST_BYTES = 2 << 30  # Larger batches gain nothing.
 
@@ -28,6 +33,14 @@ def batch_size(device: torch.device, bytes_each: int) -> int:
     return max(1, budget // bytes_each)
 
 
+def large_empty(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """`torch.empty`, but in huge pages on the CPU: NumPy asks for them, and they fill faster."""
+    if device.type != "cpu" or not all(shape):
+        return torch.empty(shape, dtype=dtype, device=device)
+    memory = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+    return torch.from_numpy(memory).view(dtype).view(shape)
+
+
 def map_batches(
     function: Callable[[Tensor], Tensor],
     items: Tensor,
@@ -44,6 +57,17 @@ def map_batches(
     for start in watch(range(0, len(items), size)):
         result = function(items[start : start + size])
         if start == 0:
-            results = result.new_empty((len(items), *result.shape[1:]))
+            results = large_empty((len(items), *result.shape[1:]), result.dtype, result.device)
         results[start : start + size] = result
     return results
+
+
+def tile_rows(device: torch.device, columns: int) -> int:
+    """The rows in a tile of float32 distances.
+
+    On the CPU the number of threads plays no part, so that every process cuts the same tiles.
+    """
+    if device.type == "cuda":
+        return batch_size(device, _COPIES_OF_A_TILE * 4 * columns)
+    fitting = free_bytes(device) // (_COPIES_OF_A_TILE * 4 * columns)
+    return max(1, min(fitting, max(_CPU_TILE_SCORES // columns, _CPU_TILE_LEAST_ROWS)))

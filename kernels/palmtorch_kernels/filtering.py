@@ -43,7 +43,9 @@ class SpectralBank:
 
     def magnitudes(self, images: Tensor) -> Tensor:
         """(N, S, S) -> (N, F, S / stride, S / stride)."""
-        first, *others = (part.contiguous() for part in self._split(torch.fft.fft2(images)[:, None]))
+        first, *others = (
+            part.contiguous() for part in self._split(torch.fft.fft2(images)[:, None])
+        )
         folded = first * self._aliases[0]
         for part, alias in zip(others, self._aliases[1:], strict=True):
             folded.addcmul_(part, alias)

@@ -2,12 +2,15 @@
 
 import pkgutil
 import sys
+import warnings
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from palmtorch.cli.console import EXIT_BAD_INPUT, EXIT_NO_PALM, warn
+from palmtorch.cli.console import EXIT_BAD_INPUT, EXIT_NO_PALM, say, warn
 from palmtorch.errors import NoPalmError, PalmtorchError
+from palmtorch.version import __version__
 
 app = typer.Typer(
     help="Palmprint recognition: evaluate databases, match hands, guard a door.",
@@ -18,8 +21,18 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"palmtorch {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _options() -> None:
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     pass
 
 
@@ -32,6 +45,8 @@ for _found in pkgutil.iter_modules(__path__):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Pillow warns of an image's size just before we refuse it.
+    warnings.filterwarnings("ignore", message="Image size .* exceeds limit")
     try:
         app(arguments, prog_name="palmtorch")
     except (PalmtorchError, OSError) as error:

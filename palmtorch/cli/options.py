@@ -1,10 +1,16 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from palmtorch.errors import InputError
+
+METHODS_HELP = (
+    "Also gabor-kfd, gabor-fld, gabor-kpca, gabor-pca, compindex-pca, compcode, palmcode, "
+    "fusioncode and bocv."
+)
 
 DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu or cuda.")]
 InputOption = Annotated[
@@ -20,6 +26,19 @@ SettingsOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the method. Repeatable."),
 ]
+MethodOption = Annotated[
+    str | None, typer.Option("--method", help=f"elastic by default. {METHODS_HELP}")
+]
+ModelOption = Annotated[
+    Path | None, typer.Option("--model", help="A file from `calibrate`, in place of --method.")
+]
+FmrOption = Annotated[
+    float, typer.Option("--fmr", help="How often a wrong palm may be accepted, as a fraction.")
+]
+DataArgument = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A folder of palm images, or a CSV manifest.")
+]
+PalmsOption = Annotated[int | None, typer.Option("--palms", help="Keep only the first N palms.")]
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, str]:

@@ -9,8 +9,8 @@ from palmtorch_kernels.batching import map_batches
 from palmtorch_kernels.resampling import shrink
 
 _LEAST_TEXTURED_SHARE = 0.3
-_MOST_REDUNDANCY = 6.0
-_LEAST_SMOOTHNESS = 0.4
+_MOST_REDUNDANCY = 6.5
+_LEAST_SMOOTHNESS = 0.24
 _BYTES_EACH = 120_000
 
 
@@ -35,7 +35,8 @@ def _has_palm_detail(rois: Tensor) -> Tensor:
     relief = texture(cells)
     textured = 1 - is_flat(relief)
     # Signs, so that the edge of a burnt-out area weighs no more than the skin beside it.
-    pattern = F.pad(relief.sign() * textured, [1, 1, 1, 1])
+    pattern = relief.sign() * textured
+    pattern = F.pad(pattern - pattern.mean((1, 2), keepdim=True), [1, 1, 1, 1])
     return (
         (textured.mean((1, 2)) >= _LEAST_TEXTURED_SHARE)
         & (redundancy(pattern[:, None]) <= _MOST_REDUNDANCY)

@@ -1,0 +1,1 @@
+"""Decisions about palms: two images compared, or an image against an enrolled gallery."""

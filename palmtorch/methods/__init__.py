@@ -1,5 +1,6 @@
 """Named recipes of features, subspace and distance, all with the shape of `Method`."""
 
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -8,7 +9,7 @@ import torch
 from palmtorch.errors import InputError
 from palmtorch.methods.base import Method
 
-__all__ = ["DEFAULT_METHOD", "METHODS", "Method", "create_method", "method_class"]
+__all__ = ["DEFAULT_METHOD", "METHODS", "Method", "create_method", "create_methods", "method_class"]
 
 DEFAULT_METHOD = "elastic"
 
@@ -40,3 +41,20 @@ def create_method(
 ) -> Method:
     """A new, unfitted method. Settings may be given as text, as `--set` gives them."""
     return method_class(name)(device, **settings)
+
+
+def create_methods(
+    names: Iterable[str], device: str | torch.device, settings: Mapping[str, Any]
+) -> list[Method]:
+    """Several methods. A setting goes to all that have it, or to one as `method.setting`."""
+    chosen: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for key, value in sorted(settings.items(), key=lambda item: "." in item[0]):
+        owner, _, setting = key.rpartition(".")
+        owner = owner.replace("_", "-")
+        if owner and owner not in chosen:
+            raise InputError(f"The setting '{key}' is for {owner}, which is not being run.")
+        having = [name for name in chosen if setting in method_class(name).Settings.model_fields]
+        # With no taker, the first method's own error lists the settings that there are.
+        for name in [owner] if owner else having or chosen:
+            chosen[name][setting] = value
+    return [create_method(name, device, **given) for name, given in chosen.items()]

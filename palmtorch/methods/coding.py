@@ -82,7 +82,9 @@ class PalmCode(CodingMethod):
 
     def _bank(self) -> Tensor:
         given = self.settings
-        bank = gabor_bank(given.filter_size, self._angles, given.frequency, given.sigma, given.sigma)
+        bank = gabor_bank(
+            given.filter_size, self._angles, given.frequency, given.sigma, given.sigma
+        )
         return torch.cat([bank.real, bank.imag])
 
     def _bits(self, responses: Tensor) -> Tensor:

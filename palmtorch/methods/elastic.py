@@ -65,7 +65,9 @@ class Elastic(Method):
         # Halfway between the grid's axes and diagonals, the four filters are sampled equally well.
         angles = orientations(PLANES) + math.pi / (2 * PLANES)
         envelope = given.sigma_across / _REDUCTION, given.sigma_along / _REDUCTION
-        bank = gabor_bank(_FILTER_SIZE, angles, given.frequency * _REDUCTION, *envelope, tapered=True)
+        bank = gabor_bank(
+            _FILTER_SIZE, angles, given.frequency * _REDUCTION, *envelope, tapered=True
+        )
         return bank.real.float().to(self.device)
 
     def encode(self, rois: Tensor) -> Tensor:

@@ -93,7 +93,9 @@ class ProjectedMethod(Method):
         return gallery.distances(probes)
 
     def state(self) -> dict[str, Tensor]:
-        parts = {part.name: getattr(self._projection, part.name, None) for part in fields(Projection)}
+        parts = {
+            part.name: getattr(self._projection, part.name, None) for part in fields(Projection)
+        }
         return {name: tensor for name, tensor in parts.items() if tensor is not None}
 
     def load_state(self, state: Mapping[str, Tensor]) -> None:

@@ -118,7 +118,14 @@ def _specialised(reach: int, slack: int, layers: int, rows_per_run: int) -> Call
                         cell_at = ((group * BLOCKS + block) * runs + run) * rows_per_run * BLOCK
                         for shift in range(0, padded_shifts, _SHIFTS_AT_ONCE):
                             totals = _score_run(
-                                tables, table_at, shifts, shift, pitch, groups, cell_at, rows_per_run
+                                tables,
+                                table_at,
+                                shifts,
+                                shift,
+                                pitch,
+                                groups,
+                                cell_at,
+                                rows_per_run,
                             )
                             for step, total in enumerate(totals):
                                 store(scores, (run * padded_shifts + shift + step) * LANES, total)

@@ -68,7 +68,9 @@ def is_blank(codes: Tensor) -> Tensor:
 
 def probe_weights(codes: Tensor, axis: int = -1) -> Tensor:
     """uint8 -> int8 with a new axis of four planes: +1, −1, or 0 for a bit that does not count."""
-    planes = [((codes >> plane & 1) * 2 - 1) * (codes >> PLANES + plane & 1) for plane in range(PLANES)]
+    planes = [
+        ((codes >> plane & 1) * 2 - 1) * (codes >> PLANES + plane & 1) for plane in range(PLANES)
+    ]
     return torch.stack(planes, axis).view(torch.int8)
 
 

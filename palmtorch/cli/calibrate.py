@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from palmtorch.cli.console import percent, print_json, print_table, say
+from palmtorch.cli.options import (
+    DataArgument,
+    DeviceOption,
+    InputOption,
+    JsonOption,
+    MethodOption,
+    PalmsOption,
+    RecipeOption,
+    SettingsOption,
+    parse_settings,
+)
+from palmtorch.cli.summary import print_setting
+from palmtorch.errors import InputError
+
+
+def calibrate(
+    data: DataArgument,
+    out: Annotated[
+        Path | None, typer.Option(help="The model file to write, for use with --model.")
+    ] = None,
+    method: MethodOption = None,
+    assignments: SettingsOption = None,
+    palms: PalmsOption = None,
+    input: InputOption = "auto",
+    recipe: RecipeOption = None,
+    device: DeviceOption = "auto",
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure a method's thresholds on your own palms, fitting it first if it learns."""
+    from palmtorch.evaluation.calibration import calibration_split, measure_model, operating_points
+    from palmtorch.evaluation.experiment import Experiment, select
+    from palmtorch.methods.model import choose_method
+    from palmtorch.progress import progress_bars
+
+    if out and out.exists() and not overwrite:
+        raise InputError(f"{out}: it exists already. Add --overwrite to replace it.")
+    if out and not out.parent.is_dir():
+        raise InputError(f"{out}: there is no folder {out.parent}")
+    chosen = choose_method(method, parse_settings(assignments), device)
+    database = select(data, palms)
+    split = calibration_split(database, chosen)
+    experiment = Experiment(database, split, device=device, input=input, recipe=recipe)
+    with progress_bars(), experiment:
+        model, result = measure_model(experiment, chosen)
+    if out:
+        model.save(out)
+
+    points = operating_points(model, result)
+    if as_json:
+        found = {"results": [result.to_json()], "model": out and str(out)}
+        thresholds = {name: point._asdict() for name, point in points.items()}
+        print_json({**experiment.to_json(), **found, "thresholds": thresholds})
+        return
+    print_setting(experiment, [result])
+    say()
+    print_table(
+        ["FMR", "Threshold", "FNMR", "Basis"],
+        (
+            [name, f"{threshold:.5g}", percent(fnmr), "extrapolated" if guessed else "measured"]
+            for name, (threshold, fnmr, guessed) in points.items()
+        ),
+    )
+    say(f"\nSaved. Use it with --model {out}" if out else "\nAdd --out FILE to keep this model.")

@@ -1,0 +1,45 @@
+"""Streaming every tile into a tally, with the work shared out and resumed."""
+
+from pathlib import Path
+
+from safetensors.torch import load, save
+
+from palmtorch.evaluation.checkpoints import Checkpoints
+from palmtorch.evaluation.comparisons import Comparisons
+from palmtorch.evaluation.stopwatch import Stopwatch
+from palmtorch.evaluation.tally import Tally
+from palmtorch.evaluation.team import Team
+from palmtorch.progress import track
+
+
+def tally_all(
+    comparisons: Comparisons, team: Team, watch: Stopwatch, resume_folder: Path | None
+) -> tuple[Tally, list[str]]:
+    """The tally of all pairs, the same in every process, and any notes for the user."""
+    tally = Tally(comparisons.pairing)
+    checkpoints = Checkpoints(resume_folder, comparisons) if resume_folder else None
+    kept, done = checkpoints.resume(team) if checkpoints else ([], tally.done.copy())
+
+    # The first process plans for all, since free memory may differ between them.
+    plan = team.gather(comparisons.plan(done))[0]
+    for rows in track(plan[team.rank :: team.size], "Matching"):
+        with watch.stage("match"):
+            distances = comparisons.tile(rows)
+        with watch.stage("metrics"):
+            tally.add(rows, distances)
+            if checkpoints:
+                checkpoints.keep_if_due(tally)
+
+    with watch.stage("metrics"):
+        for state in kept:
+            tally.merge(state)
+        if team.size > 1:
+            for rank, content in enumerate(team.gather(save(tally.state()))):
+                if rank != team.rank:
+                    tally.merge(load(content))
+
+    notes = [f"Resumed: {done.sum():,} of {len(done):,} probes were done already"] * int(done.any())
+    if checkpoints:
+        checkpoints.discard()
+        notes += [checkpoints.problem] if checkpoints.problem else []
+    return tally, notes
