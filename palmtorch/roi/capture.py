@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from palmtorch.data.images import ROI_SIZE, Grey, ImageLike, as_roi, name_of, read_grey
-from palmtorch.errors import InputError, NoPalmError
+from palmtorch.data.images import Grey, ImageLike, as_roi, name_of, read_grey
+from palmtorch.errors import InputError, NoPalmError, Refusal
+from palmtorch.roi.diagnosis import diagnose
 from palmtorch.roi.hand import Hand, cut_roi, locate_hand
 from palmtorch.roi.quality import refusals
 from palmtorch.roi.recipes import DEFAULT_RECIPE
+from palmtorch.roi.silhouette import silhouettes
 
 InputKind = Literal["auto", "roi", "hand"]
+
+# Sides of a square image, in pixels. Between the two, its content decides.
+_SMALLEST_HAND, _LARGEST_ROI = 170, 320
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +29,12 @@ class Capture:
 def guess_input(grey: Grey) -> Literal["roi", "hand"]:
     """Whether an (H, W) image is an ROI that is already cut, or should hold a whole hand."""
     short, long = sorted(grey.shape)
-    return "roi" if long <= 1.1 * short and long <= 2 * ROI_SIZE else "hand"
+    if long > 1.1 * short or long > _LARGEST_ROI:
+        return "hand"
+    if long < _SMALLEST_HAND:
+        return "roi"
+    shape = next(silhouettes(grey), None)
+    return "hand" if shape and diagnose(shape) != Refusal.NO_HAND else "roi"
 
 
 def extract(grey: Grey, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE) -> Capture:

@@ -2,18 +2,25 @@
 
 import cmath
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from palmtorch.data.images import ROI_SIZE, Grey
 from palmtorch.errors import NoPalmError, Refusal
+from palmtorch.roi.diagnosis import diagnose
 from palmtorch.roi.geometry import Axes, as_complex, as_pairs, sample_square
 from palmtorch.roi.landmarks import find_landmarks
-from palmtorch.roi.recipes import DEFAULT_RECIPE, RECIPES, resolve_recipe
-from palmtorch.roi.silhouette import SKIN, silhouettes
+from palmtorch.roi.recipes import DEFAULT_RECIPE, RECIPES, Recipe, resolve_recipe
+from palmtorch.roi.refinement import refine
+from palmtorch.roi.silhouette import SKIN, Silhouette, silhouettes
 from palmtorch.roi.valleys import find_valleys
+
+_MIN_SKIN = 0.85  # of the square
+_MIN_SIDE = 32  # pixels
+_DISTANT = 26  # a palm's radius in pixels of the reduced image
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +59,49 @@ class Hand:
 def locate_hand(grey: Grey, recipe: str = DEFAULT_RECIPE) -> Hand:
     """The hand in an (H, W) image. Raises NoPalmError where there is none to cut an ROI from."""
     place_square = RECIPES[resolve_recipe(recipe)]
-    reason = Refusal.NO_HAND
+    likeliest, reason = None, None
     for shape in silhouettes(grey):
-        landmarks = find_landmarks(shape, find_valleys(shape))
-        if landmarks is None:
-            continue
-        square = place_square(shape, landmarks)
-        if np.mean(shape.view(square, 24) == SKIN) < 0.85:
-            reason = Refusal.PALM_CUT_OFF
-            continue
-        valleys = (landmarks.left, landmarks.middle, landmarks.right)
-        return Hand(
-            outline=as_pairs(shape.outline),
-            valleys=as_pairs([valley for valley in valleys if valley is not None]),
-            corners=as_pairs([square.to_image(corner) for corner in (0, 1, 1 + 1j, 1j)]),
-        )
-    raise NoPalmError(reason)
+        likeliest = likeliest or shape
+        try:
+            if hand := _as_hand(grey, shape, place_square):
+                return hand
+        except NoPalmError as error:
+            reason = reason or error.reason
+    if likeliest is None:
+        raise NoPalmError(Refusal.NO_HAND)
+    if likeliest.reduction > 1 and likeliest.radius < _DISTANT * likeliest.reduction:
+        with suppress(NoPalmError):
+            return _look_closer(grey, likeliest, recipe)
+    raise NoPalmError(reason or diagnose(likeliest))
 
 
 def cut_roi(grey: Grey, hand: Hand) -> Grey:
     """The hand's square as (128, 128) uint8, fingers at the top."""
     return sample_square(grey, hand._square, ROI_SIZE)
+
+
+def _as_hand(grey: Grey, shape: Silhouette, place_square: Recipe) -> Hand | None:
+    """None if the shape is no open hand. Raises NoPalmError if it is one, but gives no ROI."""
+    rough = find_landmarks(shape, find_valleys(shape))
+    landmarks = rough and refine(grey, rough, shape.bright)
+    if landmarks is None:
+        return None
+    square = place_square(shape, landmarks)
+    if np.mean(shape.view(square, 24) == SKIN) < _MIN_SKIN:
+        raise NoPalmError(Refusal.PALM_CUT_OFF)
+    if abs(square.unit) < _MIN_SIDE:
+        raise NoPalmError(Refusal.TOO_LITTLE_DETAIL)
+    valleys = (landmarks.left, landmarks.middle, landmarks.right)
+    return Hand(
+        outline=as_pairs(shape.outline),
+        valleys=as_pairs([valley for valley in valleys if valley is not None]),
+        corners=as_pairs([square.to_image(corner) for corner in (0, 1, 1 + 1j, 1j)]),
+    )
+
+
+def _look_closer(grey: Grey, shape: Silhouette, recipe: str) -> Hand:
+    """Search only around a small shape, whose finger gaps the reduction may have closed."""
+    centre, reach = as_pairs([shape.centre])[0], 4.5 * shape.radius
+    (left, top), (right, bottom) = np.maximum([centre - reach, centre + reach], 0).astype(int)
+    hand = locate_hand(grey[top:bottom, left:right], recipe)
+    return Hand(*(points + np.array([left, top]) for points in astuple(hand)))

@@ -13,23 +13,41 @@ import numpy as np
 
 from palmtorch.roi.geometry import Axes
 from palmtorch.roi.silhouette import BACKGROUND, SKIN, Silhouette
-from palmtorch.roi.valleys import Valley
+from palmtorch.roi.valleys import MAX_VALLEYS, Valley
 
 _MIN_SPAN = 14  # pixels of the reduced image
-_MAX_VALLEYS = 14
-_NARROW = 0.4  # the least opening of a gap between two fingers
+_PLATE_OPENING = 0.6
 
-# What each proportion may be: the least, the usual and the most.
-PROPORTIONS = {
-    "span in palm radii": (0.55, 1.0, 1.55),
-    "bearing of the palm's centre": (-23, 0, 23),
-    "lean of the outer gaps": (-32, 0, 32),
-    "fan of the outer gaps": (-15, 45, 115),
-    "half-width of the palm": (0.68, 0.95, 1.3),
-    "x of the middle gap": (-0.17, 0, 0.17),
-    "y of the middle gap": (-0.34, -0.13, 0.1),
-    "x of the plate": (-0.3, 0, 0.3),
-    "y of the plate": (-0.25, 0.05, 0.33),
+# The least and the most that each measure may be, for each look of the middle gap.
+_OPEN = {
+    "span": (0.75, 1.6),  # in radii of the palm
+    "bearing": (-24, 24),  # of the palm's centre, in degrees
+    "lean": (-42, 42),  # of the outer gaps together
+    "fan": (-25, 120),  # between them
+    "half-width": (0.64, 1.12),  # of the palm, on each side
+    "imbalance": (-0.25, 0.25),  # between the two half-widths
+    "middle x": (-0.14, 0.14),
+    "middle y": (-0.3, 0.05),
+}
+# A pegged rig hides it behind a plate, and spreads the fingers.
+_HIDDEN = {
+    "span": (1.0, 1.85),
+    "bearing": (-32, 32),
+    "lean": (-48, 48),
+    "fan": (5, 160),
+    "half-width": (0.53, 1.1),
+    "imbalance": (-0.42, 0.42),
+    "middle x": (-0.3, 0.3),
+    "middle y": (-0.17, 0.37),
+}
+# With only two gaps to go by, the thumb's is easily taken for a finger's.
+_CLOSED = {
+    "span": (0.85, 1.4),
+    "bearing": (-13, 13),
+    "lean": (-32, 32),
+    "fan": (-10, 80),
+    "half-width": (0.74, 1.02),
+    "imbalance": (-0.16, 0.16),
 }
 
 
@@ -40,7 +58,7 @@ class Landmarks:
     left: complex
     middle: complex | None  # None where the middle and ring fingers touch
     right: complex
-    misfit: float  # 0 for the usual hand, 1 where a proportion is at its limit
+    misfit: float  # from 0 for the usual hand to 1 where a measure is at its limit
 
     @property
     def axes(self) -> Axes:
@@ -49,62 +67,76 @@ class Landmarks:
 
 def find_landmarks(shape: Silhouette, valleys: list[Valley]) -> Landmarks | None:
     """The valleys that best fit the proportions of a hand, if any do."""
-    if len(valleys) > _MAX_VALLEYS:
+    if len(valleys) > MAX_VALLEYS:
         return None
-    gaps = [valley for valley in valleys if abs(valley.opening) > _NARROW]
-    fits = [_as_finger_gaps(shape, left, right, valleys) for left, right in permutations(gaps, 2)]
-    return min(filter(None, fits), key=lambda fit: fit.misfit, default=None)
+    gaps = [valley for valley in valleys if valley.is_gap]
+    fits = [_as_outer_gaps(shape, left, right, valleys) for left, right in permutations(gaps, 2)]
+    return min(filter(None, fits), key=lambda fit: (fit.middle is None, fit.misfit), default=None)
 
 
-def _as_finger_gaps(
+def _as_outer_gaps(
     shape: Silhouette, left: Valley, right: Valley, valleys: list[Valley]
 ) -> Landmarks | None:
     across = right.point - left.point
-    if abs(across) < _MIN_SPAN * shape.reduction or ((shape.centre - left.point) / across).imag < 0.6:
+    if abs(across) < max(_MIN_SPAN * shape.reduction, 0.7 * shape.radius):
+        return None
+    if ((shape.centre - left.point) / across).imag < 0.55:
         return None
     for _ in range(2):
         ends = left.bottom(across), right.bottom(across)
         across = ends[1] - ends[0]
     axes = Axes.between(*ends)
-    leans = [_degrees(gap.opening / (-1j * across)) for gap in (left, right)]
-    sides = [shape.steps_to_edge(axes.to_image(0.3j), way * across) for way in (-1, 1)]
-    measures = [
-        ("span in palm radii", abs(across) / shape.radius),
-        ("bearing of the palm's centre", _degrees(axes.from_image(shape.centre) / 1j)),
-        ("lean of the outer gaps", (leans[0] + leans[1]) / 2),
-        ("fan of the outer gaps", leans[1] - leans[0]),
-        *(("half-width of the palm", side) for side in sides if side),
-    ]
+    others = {v: axes.from_image(v.point) for v in valleys if v not in (left, right)}
+    between = [v for v, place in others.items() if max(abs(place.real), abs(place.imag)) < 0.4]
+    gap = max(between, key=lambda valley: others[valley].imag, default=None)
+    middle = gap.bottom(across) if gap else None
 
-    others = {other: axes.from_image(other.point) for other in valleys if other not in (left, right)}
-    between = [v for v, place in others.items() if abs(place.real) < 0.4 and -0.4 < place.imag < 0.4]
-    middle = None
-    if between:
-        gap = max(between, key=lambda valley: others[valley].imag)
-        middle = gap.bottom(across)
-        place = axes.from_image(middle)
-        kind = "middle gap" if abs(gap.opening) > 0.6 else "plate"
-        measures += [(f"x of the {kind}", place.real), (f"y of the {kind}", place.imag)]
-    misfit = max(_misfit(value, *PROPORTIONS[name]) for name, value in measures)
-    if DEBUG is not None:
-        DEBUG.append((misfit, measures, others))
-    if misfit > 1 or not any(sides):
-        return None
-    if np.mean(shape.view(axes.window(-0.4 + 0.3j, 0.8), 16) == BACKGROUND) > 0.3:
-        return None
-    if middle is None:
-        two_fingers = shape.view(axes.window(-0.3 - 0.75j, 0.6), 16)
-        if not all(sides) or np.mean(two_fingers == SKIN) < 0.85:
+    measures = _measure(shape, axes, left, middle, right)
+    if gap is None:
+        beside = (v.is_gap and abs(at.real) < 1.3 and -0.2 < at.imag < 0.55 for v, at in others.items())
+        if any(beside) or not _has_two_fingers_between(shape, axes):
             return None
-        misfit += 1
+        misfit = _misfit(measures, _CLOSED)
+    else:
+        looks = [_OPEN, _HIDDEN] if abs(gap.opening) < _PLATE_OPENING else [_OPEN]
+        misfit = min(_misfit(measures, limits) for limits in looks)
+    if misfit > 1 or np.mean(shape.view(axes.window(-0.4 + 0.3j, 0.8), 16) == BACKGROUND) > 0.3:
+        return None
     return Landmarks(ends[0], middle, ends[1], misfit)
 
 
-DEBUG = None
 
 
-def _misfit(value: float, least: float, usual: float, most: float) -> float:
-    return (value - usual) / ((most if value > usual else least) - usual)
+def _measure(
+    shape: Silhouette, axes: Axes, left: Valley, middle: complex | None, right: Valley
+) -> list[tuple[str, float]]:
+    leans = [_degrees(gap.opening / (-1j * axes.unit)) for gap in (left, right)]
+    edges = [shape.steps_to_edge(axes.to_image(0.3j), way * axes.unit) for way in (-1, 1)]
+    seen = [edge for edge in edges if edge]
+    measures = [
+        ("span", abs(axes.unit) / shape.radius),
+        ("bearing", _degrees(axes.from_image(shape.centre) / 1j)),
+        ("lean", (leans[0] + leans[1]) / 2),
+        ("fan", leans[1] - leans[0]),
+        *(("half-width", edge) for edge in seen),
+    ]
+    if len(seen) == 2:
+        measures.append(("imbalance", seen[1] - seen[0]))
+    elif middle is None:
+        measures.append(("imbalance", math.inf))
+    if middle is not None:
+        place = axes.from_image(middle)
+        measures += [("middle x", place.real), ("middle y", place.imag)]
+    return measures
+
+
+def _has_two_fingers_between(shape: Silhouette, axes: Axes) -> bool:
+    return bool(np.mean(shape.view(axes.window(-0.33 - 0.8j, 0.66), 16) == SKIN) > 0.88)
+
+
+def _misfit(measures: list[tuple[str, float]], limits: dict[str, tuple[float, float]]) -> float:
+    ranges = ((value, *limits[name]) for name, value in measures)
+    return max(abs(2 * value - least - most) / (most - least) for value, least, most in ranges)
 
 
 def _degrees(direction: complex) -> float:

@@ -12,6 +12,9 @@ from palmtorch.roi.silhouette import Silhouette
 
 DEFAULT_RECIPE = "two-gap/1"
 
+# The axes in which the ROI is the unit square.
+Recipe = Callable[[Silhouette, Landmarks], Axes]
+
 
 def _two_gap(shape: Silhouette, valleys: Landmarks) -> Axes:
     """Tamrakar and Khanna: a square centred under the line that touches the two outer gaps."""
@@ -34,7 +37,7 @@ def _three_valley(shape: Silhouette, valleys: Landmarks) -> Axes:
     return Axes(midpoints[0], midpoints[1] - midpoints[0])
 
 
-RECIPES: dict[str, Callable[[Silhouette, Landmarks], Axes]] = {
+RECIPES: dict[str, Recipe] = {
     "two-gap/1": _two_gap,
     "three-valley/1": _three_valley,
 }

@@ -14,23 +14,26 @@ from palmtorch.roi.geometry import Axes, as_complex
 BACKGROUND, UNSEEN, SKIN = 0, 128, 255
 
 _WORKING_PIXELS = 384 * 288
-_MIN_CONTRAST = 6  # grey levels between hand and background
-_MIN_AREA = 0.01  # of the image
+_MIN_CONTRAST = 3  # grey levels between hand and background
+_MIN_AREA = 0.005  # of the image
 _PADDING = 3  # grey levels up to this are the black corners of a turned picture
-# Thresholds to try, from 0 at the background's mean level to 1 at the hand's. Otsu's is 0.5.
-_LADDER = (0.4, 0.2, 0.6, 0.08, 0.8)
+_LEVELS = np.arange(256.0)
+# Thresholds to try: which of Otsu's splits (see `_splits`), and where in it, from 0 at the
+# background's mean level to 1 at the hand's. Otsu's own is 0.5.
+_LADDER = ((0, 0.4), (0, 0.2), (0, 0.6), (1, 0.5), (0, 0.08), (1, 0.75), (2, 0.5))
 
 
 @dataclass(frozen=True)
 class Silhouette:
-    """The largest shape at one threshold. Points are in the pixels of the whole image."""
+    """A large shape at one threshold. Points are in the pixels of the whole image."""
 
     outline: NDArray[np.complex128]
     holes: list[NDArray[np.complex128]]
     centre: complex  # of the largest circle that fits inside
     radius: float
     bright: bool  # whether the shape is brighter than its background
-    mask: Grey  # reduced
+    grey: Grey  # the reduced image
+    mask: Grey  # the shape in it
     reduction: int
 
     def view(self, square: Axes, size: int) -> Grey:
@@ -59,7 +62,7 @@ class Silhouette:
 
 
 def silhouettes(grey: Grey) -> Iterator[Silhouette]:
-    """One silhouette for each threshold that leaves a large shape, the likeliest first."""
+    """The large shapes that each of several thresholds leaves, the likeliest first."""
     reduction = max(1, round(math.sqrt(grey.size / _WORKING_PIXELS)))
     rows, columns = (side // reduction for side in grey.shape)
     if min(rows, columns) < 32:
@@ -67,31 +70,38 @@ def silhouettes(grey: Grey) -> Iterator[Silhouette]:
     whole = grey[: rows * reduction, : columns * reduction]
     small = cv2.blur(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3))
     for bright, low, high in _skin_ranges(small):
-        found = _largest_shape(cv2.inRange(small, (low,), (high,)), reduction, bright)
-        if found:
-            yield found
+        binary = cv2.inRange(small, np.array(math.ceil(low)), np.array(math.floor(high)))
+        for outline, holes in _largest_borders(binary):
+            yield _silhouette(small, outline, holes, reduction, bright)
 
 
 def _skin_ranges(small: NDArray) -> Iterator[tuple[bool, float, float]]:
+    """Whether the hand might be the brighter part, and the least and most level of its skin."""
     counts = np.bincount(small[::3, ::3].ravel(), minlength=256)
     rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
-    dark, light = _otsu_means(counts)
-    dark_rim = np.count_nonzero(rim < (dark + light) / 2) > len(rim) / 2
-    for bright in (bool(dark_rim), not dark_rim):
-        if not bright:
-            dark, light = _otsu_means(counts * (np.arange(256) > _PADDING))
-        else:
-            dark, light = _otsu_means(counts)
-        if light - dark < _MIN_CONTRAST:
-            continue
-        for rung in _LADDER:
-            margin = rung * (light - dark)
-            yield (True, dark + margin, 255) if bright else (False, _PADDING + 1, light - margin)
+    dark_rim = bool(np.mean(rim < sum(_otsu_means(counts)) / 2) > 0.5)
+    for bright in (dark_rim, not dark_rim):
+        splits = _splits(counts if bright else (counts * (_LEVELS > _PADDING))[::-1])
+        for split, rung in _LADDER:
+            background, hand = splits[split]
+            if hand - background >= _MIN_CONTRAST:
+                level = background + rung * (hand - background)
+                yield (True, level, 255) if bright else (False, _PADDING + 1, 255 - level)
+
+
+def _splits(counts: NDArray) -> list[tuple[float, float]]:
+    """Otsu's split of the whole histogram, of its upper class and of its lower class.
+
+    The last two serve scenes of three tones, such as a hand in a grey box with black corners.
+    """
+    whole = _otsu_means(counts)
+    upper = sum(whole) / 2 < _LEVELS
+    return [whole, _otsu_means(counts * upper), _otsu_means(counts * ~upper)]
 
 
 def _otsu_means(counts: NDArray) -> tuple[float, float]:
     """The mean levels of the two classes into which Otsu's threshold splits a histogram."""
-    below, sums = counts.cumsum(dtype=float), (counts * np.arange(256.0)).cumsum()
+    below, sums = counts.cumsum(dtype=float), (counts * _LEVELS).cumsum()
     above = below[-1] - below
     dark, light = sums / np.maximum(below, 1), (sums[-1] - sums) / np.maximum(above, 1)
     between = below * above * (light - dark) ** 2
@@ -99,16 +109,21 @@ def _otsu_means(counts: NDArray) -> tuple[float, float]:
     return (float(dark[best]), float(light[best])) if between[best] else (0, 0)
 
 
-def _largest_shape(binary: NDArray, reduction: int, bright: bool) -> Silhouette | None:
+def _largest_borders(binary: NDArray) -> Iterator[tuple[NDArray, list[NDArray]]]:
+    """The outer border and the holes of the two largest shapes."""
     borders, tree = cv2.findContours(binary, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    long_ones = [i for i, border in enumerate(borders) if len(border) > 24]
-    areas = {i: cv2.contourArea(borders[i]) for i in long_ones if tree[0, i, 3] < 0}
-    largest = max(areas, key=areas.__getitem__, default=None)
-    if largest is None or areas[largest] < _MIN_AREA * binary.size:
-        return None
-    mask = np.zeros(binary.shape, np.uint8)
-    cv2.fillPoly(mask, [borders[largest]], (SKIN,))
+    parents = {i: tree[0, i, 3] for i, border in enumerate(borders) if len(border) > 24}
+    areas = {i: cv2.contourArea(borders[i]) for i, parent in parents.items() if parent < 0}
+    for shape in sorted(areas, key=areas.__getitem__, reverse=True)[:2]:
+        if areas[shape] > _MIN_AREA * binary.size:
+            yield borders[shape], [borders[i] for i, parent in parents.items() if parent == shape]
 
+
+def _silhouette(
+    small: NDArray, outline: NDArray, holes: list[NDArray], reduction: int, bright: bool
+) -> Silhouette:
+    mask = np.zeros(small.shape, np.uint8)
+    cv2.fillPoly(mask, [outline], (SKIN,))
     coarse = cv2.copyMakeBorder(mask[::3, ::3], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
     _, radius, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(coarse, cv2.DIST_L2, 5))
 
@@ -116,11 +131,12 @@ def _largest_shape(binary: NDArray, reduction: int, bright: bool) -> Silhouette 
         return as_complex(border) * reduction + _first_pixel(reduction)
 
     return Silhouette(
-        outline=enlarged(borders[largest]),
-        holes=[enlarged(borders[i]) for i in long_ones if tree[0, i, 3] == largest],
+        outline=enlarged(outline),
+        holes=[enlarged(hole) for hole in holes],
         centre=complex(x - 1, y - 1) * 3 * reduction + _first_pixel(reduction),
         radius=radius * 3 * reduction,
         bright=bright,
+        grey=small,
         mask=mask,
         reduction=reduction,
     )

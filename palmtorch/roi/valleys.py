@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from palmtorch.roi.silhouette import Silhouette
 
+MAX_VALLEYS = 16  # a shape with more is too ragged for a hand
+
 # In radii of the palm.
 _MIN_DEPTH = 0.12
 _WALL = 0.3
@@ -21,6 +23,11 @@ class Valley:
     point: complex  # the nearest to the palm's centre
     opening: complex  # towards the fingertips; of length 1 in a slit, 0 on a straight edge
     walls: NDArray[np.complex128]  # the border on both sides of the point
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether it is narrow enough to lie between two fingers."""
+        return abs(self.opening) > 0.35
 
     def bottom(self, across: complex) -> complex:
         """Where a line along `across` touches the gap from the palm's side.
@@ -42,6 +49,11 @@ def find_valleys(shape: Silhouette) -> list[Valley]:
         if reach.min() > 0.8 * shape.radius and np.ptp(reach) > _MIN_HOLE * shape.radius:
             valleys.append(_valley(hole, int(reach.argmin()), wall))
     return valleys
+
+
+def find_tips(shape: Silhouette) -> NDArray[np.complex128]:
+    """Where the border is furthest from the palm's centre: fingertips, and the arm's end."""
+    return shape.outline[_dips(-np.abs(shape.outline - shape.centre), _MIN_DEPTH * shape.radius)]
 
 
 def _valley(border: NDArray[np.complex128], index: int, wall: int) -> Valley:

@@ -1,0 +1,64 @@
+"""Placing the outer valleys exactly, from the grey levels around each.
+
+No threshold suits a whole image: the web between two fingers lies in their shade, and a
+background is seldom even. Levels taken beside each valley put it in the same place whichever
+threshold found it, and show up a valley that was only a patch of background.
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from palmtorch.data.images import Grey
+from palmtorch.roi.geometry import Axes, sample_square
+from palmtorch.roi.landmarks import Landmarks
+
+_PATCH = 48  # pixels, a hundred to a span
+_ROW, _COLUMN = 28, 24  # where the rough valley lies in it
+_PIXELS = np.arange(_PATCH)
+# From 0 at the gap's level to 1 at the skin's. The lowest edge that keeps the gap apart from the
+# palm's shaded parts moves least with the light.
+_EDGE = 0.2
+_BOTTOM = 7  # rows of the gap that count as its bottom
+_MIN_STEP = 0.3  # the contrast at a valley, as a part of the palm's
+_MAX_SHADE = 0.1  # how much of the palm may look like background
+
+
+def refine(grey: Grey, rough: Landmarks, bright: bool) -> Landmarks | None:
+    """The landmarks with exact outer valleys, or None if the grey levels do not bear them out."""
+    sign = 1 if bright else -1
+    palm = sign * sample_square(grey, rough.axes.window(-0.45 + 0.25j, 0.9), 24).astype(np.float32)
+    bottoms = []
+    for valley in (rough.left, rough.right):
+        corner = -complex(_COLUMN, _ROW) / 100
+        square = Axes(valley, rough.axes.unit).window(corner, _PATCH / 100)
+        patch = sign * sample_square(grey, square, _PATCH).astype(np.float32)
+        bottom = _bottom(cv2.GaussianBlur(patch, (5, 5), 1), palm)
+        if bottom is None:
+            return None
+        bottoms.append(square.to_image(bottom / _PATCH))
+    return replace(rough, left=bottoms[0], right=bottoms[1])
+
+
+def _bottom(patch: NDArray, palm: NDArray) -> complex | None:
+    """The lowest point of the dark gap that enters the patch from above."""
+    top, left = _ROW - 16, _COLUMN - 8
+    floor, _, (x, y), _ = cv2.minMaxLoc(patch[top:_ROW, left : left + 16])
+    step = patch[_ROW + 8 :, left : left + 16].mean() - floor
+    contrast = palm.mean() - floor
+    if contrast <= 0 or step < _MIN_STEP * contrast:
+        return None
+    if np.mean(palm < floor + _EDGE * contrast) > _MAX_SHADE:
+        return None
+    _, labels = cv2.connectedComponents((patch < floor + _EDGE * step).view(np.uint8), None, 4)
+    gap = labels == labels[top + y, left + x]
+    widths = gap.sum(1)
+    # A crease that runs on from the gap is narrower than the gap.
+    last = int(np.flatnonzero(widths >= min(MINW, widths.max()))[-1])
+    if last == _PATCH - 1:
+        return None
+    weights = (_PIXELS - last + _BOTTOM).clip(0) * (last >= _PIXELS)
+    return complex(weights @ gap @ _PIXELS / (weights @ widths) + 0.5, last + 1)
+MINW = 2
