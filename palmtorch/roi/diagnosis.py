@@ -51,6 +51,9 @@ def _has_closed_fingers(shape: Silhouette) -> bool:
     for tip in tips[~shape.at_frame(tips)].tolist():
         length = abs(tip - shape.centre) / shape.radius
         along = Axes(shape.centre, (tip - shape.centre) / length)
-        if 2 < length < 4.5 and np.mean(shape.view(along.window(1.1 - 0.4j, 0.8), 12) == SKIN) > 0.9:
+        if (
+            2 < length < 4.5
+            and np.mean(shape.view(along.window(1.1 - 0.4j, 0.8), 12) == SKIN) > 0.9
+        ):
             return True
     return False

@@ -93,7 +93,9 @@ def _as_outer_gaps(
 
     measures = _measure(shape, axes, left, middle, right)
     if gap is None:
-        beside = (v.is_gap and abs(at.real) < 1.3 and -0.2 < at.imag < 0.55 for v, at in others.items())
+        beside = (
+            v.is_gap and abs(at.real) < 1.3 and -0.2 < at.imag < 0.55 for v, at in others.items()
+        )
         if any(beside) or not _has_two_fingers_between(shape, axes):
             return None
         misfit = _misfit(measures, _CLOSED)
@@ -103,8 +105,6 @@ def _as_outer_gaps(
     if misfit > 1 or np.mean(shape.view(axes.window(-0.4 + 0.3j, 0.8), 16) == BACKGROUND) > 0.3:
         return None
     return Landmarks(ends[0], middle, ends[1], misfit)
-
-
 
 
 def _measure(

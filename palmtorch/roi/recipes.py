@@ -4,6 +4,7 @@ Galleries record these names, so a recipe never changes: a different square is a
 """
 
 from collections.abc import Callable
+from statistics import fmean
 
 from palmtorch.errors import InputError, NoPalmError, Refusal
 from palmtorch.roi.geometry import Axes
@@ -12,14 +13,26 @@ from palmtorch.roi.silhouette import Silhouette
 
 DEFAULT_RECIPE = "two-gap/1"
 
+_HALF_WIDTH = 0.82  # of the usual palm, in spans
+_SIDE, _TOP = 0.63, 0.11  # the two-gap square and its distance from the gaps, in palm widths
+
 # The axes in which the ROI is the unit square.
 Recipe = Callable[[Silhouette, Landmarks], Axes]
 
 
 def _two_gap(shape: Silhouette, valleys: Landmarks) -> Axes:
     """Tamrakar and Khanna: a square centred under the line that touches the two outer gaps."""
-    side = 1.2
-    return valleys.axes.window(complex(-side / 2, 0.2), side)
+    axes = valleys.axes
+    edges = (
+        shape.steps_to_edge(axes.to_image(depth * 1j), way * axes.unit) or _HALF_WIDTH
+        for depth in (0.3, 0.4, 0.5)
+        for way in (-1, 1)
+    )
+    # The gaps move apart as fingers spread, and the palm's edges move with the light, so the two
+    # size the square together. The cap keeps a thumb that lies alongside out of it.
+    width = 2 * fmean(min(edge, 1) for edge in edges)
+    size = (width + 2 * _HALF_WIDTH) / 2
+    return axes.window(size * complex(-_SIDE / 2, _TOP), size * _SIDE)
 
 
 def _three_valley(shape: Silhouette, valleys: Landmarks) -> Axes:

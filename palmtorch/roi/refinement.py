@@ -22,7 +22,10 @@ _PIXELS = np.arange(_PATCH)
 # palm's shaded parts moves least with the light.
 _EDGE = 0.2
 _BOTTOM = 7  # rows of the gap that count as its bottom
+_MIN_WIDTH = 3  # pixels
+_MAX_MOVE = 17  # pixels
 _MIN_STEP = 0.3  # the contrast at a valley, as a part of the palm's
+_MIN_CONTRAST = 1.5  # between palm and gap, in standard deviations of the palm
 _MAX_SHADE = 0.1  # how much of the palm may look like background
 
 
@@ -36,7 +39,7 @@ def refine(grey: Grey, rough: Landmarks, bright: bool) -> Landmarks | None:
         square = Axes(valley, rough.axes.unit).window(corner, _PATCH / 100)
         patch = sign * sample_square(grey, square, _PATCH).astype(np.float32)
         bottom = _bottom(cv2.GaussianBlur(patch, (5, 5), 1), palm)
-        if bottom is None:
+        if bottom is None or abs(bottom + 100 * corner) > _MAX_MOVE:
             return None
         bottoms.append(square.to_image(bottom / _PATCH))
     return replace(rough, left=bottoms[0], right=bottoms[1])
@@ -48,7 +51,7 @@ def _bottom(patch: NDArray, palm: NDArray) -> complex | None:
     floor, _, (x, y), _ = cv2.minMaxLoc(patch[top:_ROW, left : left + 16])
     step = patch[_ROW + 8 :, left : left + 16].mean() - floor
     contrast = palm.mean() - floor
-    if contrast <= 0 or step < _MIN_STEP * contrast:
+    if contrast <= _MIN_CONTRAST * palm.std() or step < _MIN_STEP * contrast:
         return None
     if np.mean(palm < floor + _EDGE * contrast) > _MAX_SHADE:
         return None
@@ -56,9 +59,8 @@ def _bottom(patch: NDArray, palm: NDArray) -> complex | None:
     gap = labels == labels[top + y, left + x]
     widths = gap.sum(1)
     # A crease that runs on from the gap is narrower than the gap.
-    last = int(np.flatnonzero(widths >= min(MINW, widths.max()))[-1])
+    last = int(np.flatnonzero(widths >= min(_MIN_WIDTH, widths.max()))[-1])
     if last == _PATCH - 1:
         return None
     weights = (_PIXELS - last + _BOTTOM).clip(0) * (last >= _PIXELS)
     return complex(weights @ gap @ _PIXELS / (weights @ widths) + 0.5, last + 1)
-MINW = 2

@@ -20,7 +20,9 @@ _PADDING = 3  # grey levels up to this are the black corners of a turned picture
 _LEVELS = np.arange(256.0)
 # Thresholds to try: which of Otsu's splits (see `_splits`), and where in it, from 0 at the
 # background's mean level to 1 at the hand's. Otsu's own is 0.5.
-_LADDER = ((0, 0.4), (0, 0.2), (0, 0.6), (1, 0.5), (0, 0.08), (1, 0.75), (2, 0.5))
+_LADDER = ((0, 0.4), (0, 0.2), (0, 0.6), (0, 0.08), (1, 0.5), (0, 0.02), (1, 0.75), (2, 0.5))
+# Low thresholds are for fingers in deep shade, which a crease there may still part from the palm.
+_BRIDGED_BELOW, _BRIDGE = 0.1, np.ones((5, 5), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,13 @@ def silhouettes(grey: Grey) -> Iterator[Silhouette]:
         return
     whole = grey[: rows * reduction, : columns * reduction]
     small = cv2.blur(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3))
-    for bright, low, high in _skin_ranges(small):
-        binary = cv2.inRange(small, np.array(math.ceil(low)), np.array(math.floor(high)))
+    for bright, binary in _segmentations(small):
         for outline, holes in _largest_borders(binary):
             yield _silhouette(small, outline, holes, reduction, bright)
 
 
-def _skin_ranges(small: NDArray) -> Iterator[tuple[bool, float, float]]:
-    """Whether the hand might be the brighter part, and the least and most level of its skin."""
+def _segmentations(small: NDArray) -> Iterator[tuple[bool, NDArray]]:
+    """Binary images of what might be skin, and whether that is the brighter part."""
     counts = np.bincount(small[::3, ::3].ravel(), minlength=256)
     rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     dark_rim = bool(np.mean(rim < sum(_otsu_means(counts)) / 2) > 0.5)
@@ -84,9 +85,14 @@ def _skin_ranges(small: NDArray) -> Iterator[tuple[bool, float, float]]:
         splits = _splits(counts if bright else (counts * (_LEVELS > _PADDING))[::-1])
         for split, rung in _LADDER:
             background, hand = splits[split]
-            if hand - background >= _MIN_CONTRAST:
-                level = background + rung * (hand - background)
-                yield (True, level, 255) if bright else (False, _PADDING + 1, 255 - level)
+            if hand - background < _MIN_CONTRAST:
+                continue
+            level = math.ceil(background + rung * (hand - background))
+            low, high = (level, 255) if bright else (_PADDING + 1, 255 - level)
+            binary = cv2.inRange(small, np.array(low), np.array(high))
+            if rung < _BRIDGED_BELOW:
+                binary = cv2.morphologyEx(binary, cv2.MORPH_CLOSE, _BRIDGE)
+            yield bright, binary
 
 
 def _splits(counts: NDArray) -> list[tuple[float, float]]:
