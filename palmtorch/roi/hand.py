@@ -83,7 +83,7 @@ def cut_roi(grey: Grey, hand: Hand) -> Grey:
 def _as_hand(grey: Grey, shape: Silhouette, place_square: Recipe) -> Hand | None:
     """None if the shape is no open hand. Raises NoPalmError if it is one, but gives no ROI."""
     rough = find_landmarks(shape, find_valleys(shape))
-    landmarks = rough and refine(grey, rough, shape.bright)
+    landmarks = rough and refine(grey, shape, rough)
     if landmarks is None:
         return None
     square = place_square(shape, landmarks)

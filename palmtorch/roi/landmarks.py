@@ -16,7 +16,8 @@ from palmtorch.roi.silhouette import BACKGROUND, SKIN, Silhouette
 from palmtorch.roi.valleys import MAX_VALLEYS, Valley
 
 _MIN_SPAN = 14  # pixels of the reduced image
-_PLATE_OPENING = 0.6
+_PLATE_OPENING = 0.6  # a middle gap that is wider than this may be a plate
+_USUAL_MIDDLE = -0.13j  # stands in for a valley that the plate hides
 
 # The least and the most that each measure may be, for each look of the middle gap.
 _OPEN = {
@@ -100,8 +101,9 @@ def _as_outer_gaps(
             return None
         misfit = _misfit(measures, _CLOSED)
     else:
-        looks = [_OPEN, _HIDDEN] if abs(gap.opening) < _PLATE_OPENING else [_OPEN]
-        misfit = min(_misfit(measures, limits) for limits in looks)
+        misfit = _misfit(measures, _OPEN)
+        if abs(gap.opening) < _PLATE_OPENING and (hidden := _misfit(measures, _HIDDEN)) < misfit:
+            misfit, middle = hidden, axes.to_image(_USUAL_MIDDLE)
     if misfit > 1 or np.mean(shape.view(axes.window(-0.4 + 0.3j, 0.8), 16) == BACKGROUND) > 0.3:
         return None
     return Landmarks(ends[0], middle, ends[1], misfit)

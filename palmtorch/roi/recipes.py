@@ -14,6 +14,7 @@ from palmtorch.roi.silhouette import Silhouette
 DEFAULT_RECIPE = "two-gap/1"
 
 _HALF_WIDTH = 0.82  # of the usual palm, in spans
+_USUAL_REST = 0.3  # of a finger's base, where the image ends before the hand does
 _SIDE, _TOP = 0.63, 0.11  # the two-gap square and its distance from the gaps, in palm widths
 
 # The axes in which the ROI is the unit square.
@@ -43,9 +44,7 @@ def _three_valley(shape: Silhouette, valleys: Landmarks) -> Axes:
     for valley in (valleys.left, valleys.right):
         step = valley - valleys.middle
         # Starting inside the finger keeps the gap's own wall from counting as the hand's edge.
-        steps = shape.steps_to_edge(valley + 0.45 * step, step)
-        if steps is None:
-            raise NoPalmError(Refusal.PALM_CUT_OFF)
+        steps = shape.steps_to_edge(valley + 0.45 * step, step) or _USUAL_REST
         midpoints.append(valley + (0.45 + steps) / 2 * step)
     return Axes(midpoints[0], midpoints[1] - midpoints[0])
 

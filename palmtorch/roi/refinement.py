@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 from palmtorch.data.images import Grey
 from palmtorch.roi.geometry import Axes, sample_square
 from palmtorch.roi.landmarks import Landmarks
+from palmtorch.roi.silhouette import Silhouette
 
 _PATCH = 48  # pixels, a hundred to a span
 _ROW, _COLUMN = 28, 24  # where the rough valley lies in it
 _PIXELS = np.arange(_PATCH)
+_NEAR = abs(_PIXELS + 0.5 - _COLUMN) < 14  # further out, a crease may lead into the next gap
 # From 0 at the gap's level to 1 at the skin's. The lowest edge that keeps the gap apart from the
 # palm's shaded parts moves least with the light.
 _EDGE = 0.2
@@ -25,37 +27,38 @@ _BOTTOM = 7  # rows of the gap that count as its bottom
 _MIN_WIDTH = 3  # pixels
 _MAX_MOVE = 17  # pixels
 _MIN_STEP = 0.3  # the contrast at a valley, as a part of the palm's
-_MIN_CONTRAST = 1.5  # between palm and gap, in standard deviations of the palm
+_MIN_CONTRAST = 0.5  # between palm and gap, as a part of the whole scene's
 _MAX_SHADE = 0.1  # how much of the palm may look like background
 
 
-def refine(grey: Grey, rough: Landmarks, bright: bool) -> Landmarks | None:
+def refine(grey: Grey, shape: Silhouette, rough: Landmarks) -> Landmarks | None:
     """The landmarks with exact outer valleys, or None if the grey levels do not bear them out."""
-    sign = 1 if bright else -1
+    sign = 1 if shape.bright else -1
     palm = sign * sample_square(grey, rough.axes.window(-0.45 + 0.25j, 0.9), 24).astype(np.float32)
     bottoms = []
     for valley in (rough.left, rough.right):
         corner = -complex(_COLUMN, _ROW) / 100
         square = Axes(valley, rough.axes.unit).window(corner, _PATCH / 100)
         patch = sign * sample_square(grey, square, _PATCH).astype(np.float32)
-        bottom = _bottom(cv2.GaussianBlur(patch, (5, 5), 1), palm)
+        bottom = _bottom(cv2.GaussianBlur(patch, (5, 5), 1), palm, shape.contrast)
         if bottom is None or abs(bottom + 100 * corner) > _MAX_MOVE:
             return None
         bottoms.append(square.to_image(bottom / _PATCH))
     return replace(rough, left=bottoms[0], right=bottoms[1])
 
 
-def _bottom(patch: NDArray, palm: NDArray) -> complex | None:
+def _bottom(patch: NDArray, palm: NDArray, scene_contrast: float) -> complex | None:
     """The lowest point of the dark gap that enters the patch from above."""
     top, left = _ROW - 16, _COLUMN - 8
     floor, _, (x, y), _ = cv2.minMaxLoc(patch[top:_ROW, left : left + 16])
     step = patch[_ROW + 8 :, left : left + 16].mean() - floor
     contrast = palm.mean() - floor
-    if contrast <= _MIN_CONTRAST * palm.std() or step < _MIN_STEP * contrast:
+    if contrast <= _MIN_CONTRAST * scene_contrast or step < _MIN_STEP * contrast:
         return None
     if np.mean(palm < floor + _EDGE * contrast) > _MAX_SHADE:
         return None
-    _, labels = cv2.connectedComponents((patch < floor + _EDGE * step).view(np.uint8), None, 4)
+    dark = (patch < floor + _EDGE * step) & _NEAR
+    _, labels = cv2.connectedComponents(dark.view(np.uint8), None, 4)
     gap = labels == labels[top + y, left + x]
     widths = gap.sum(1)
     # A crease that runs on from the gap is narrower than the gap.

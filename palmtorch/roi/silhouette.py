@@ -34,6 +34,7 @@ class Silhouette:
     centre: complex  # of the largest circle that fits inside
     radius: float
     bright: bool  # whether the shape is brighter than its background
+    contrast: float  # between the scene's two tones
     grey: Grey  # the reduced image
     mask: Grey  # the shape in it
     reduction: int
@@ -71,13 +72,13 @@ def silhouettes(grey: Grey) -> Iterator[Silhouette]:
         return
     whole = grey[: rows * reduction, : columns * reduction]
     small = cv2.blur(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3))
-    for bright, binary in _segmentations(small):
+    for contrast, binary in _segmentations(small):
         for outline, holes in _largest_borders(binary):
-            yield _silhouette(small, outline, holes, reduction, bright)
+            yield _silhouette(small, outline, holes, reduction, contrast)
 
 
-def _segmentations(small: NDArray) -> Iterator[tuple[bool, NDArray]]:
-    """Binary images of what might be skin, and whether that is the brighter part."""
+def _segmentations(small: NDArray) -> Iterator[tuple[float, NDArray]]:
+    """Binary images of what might be skin, and its contrast: negative where it is darker."""
     counts = np.bincount(small[::3, ::3].ravel(), minlength=256)
     rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     dark_rim = bool(np.mean(rim < sum(_otsu_means(counts)) / 2) > 0.5)
@@ -92,7 +93,7 @@ def _segmentations(small: NDArray) -> Iterator[tuple[bool, NDArray]]:
             binary = cv2.inRange(small, np.array(low), np.array(high))
             if rung < _BRIDGED_BELOW:
                 binary = cv2.morphologyEx(binary, cv2.MORPH_CLOSE, _BRIDGE)
-            yield bright, binary
+            yield (splits[0][1] - splits[0][0]) * (1 if bright else -1), binary
 
 
 def _splits(counts: NDArray) -> list[tuple[float, float]]:
@@ -126,7 +127,7 @@ def _largest_borders(binary: NDArray) -> Iterator[tuple[NDArray, list[NDArray]]]
 
 
 def _silhouette(
-    small: NDArray, outline: NDArray, holes: list[NDArray], reduction: int, bright: bool
+    small: NDArray, outline: NDArray, holes: list[NDArray], reduction: int, contrast: float
 ) -> Silhouette:
     mask = np.zeros(small.shape, np.uint8)
     cv2.fillPoly(mask, [outline], (SKIN,))
@@ -141,7 +142,8 @@ def _silhouette(
         holes=[enlarged(hole) for hole in holes],
         centre=complex(x - 1, y - 1) * 3 * reduction + _first_pixel(reduction),
         radius=radius * 3 * reduction,
-        bright=bright,
+        bright=contrast > 0,
+        contrast=abs(contrast),
         grey=small,
         mask=mask,
         reduction=reduction,
