@@ -1,9 +1,9 @@
-"""Whether two images show the same palm."""
+"""Decisions, and the simplest one: whether two images show the same palm."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import torch
@@ -11,8 +11,11 @@ import torch
 from palmtorch.data.images import ImageLike
 from palmtorch.defaults import DEFAULT_FMR
 from palmtorch.methods import Method
+from palmtorch.methods.calibration import check_fmr
 from palmtorch.methods.model import Model, choose_model
-from palmtorch.roi import InputKind, acquire, resolve_recipe
+from palmtorch.roi import Capture, InputKind, acquire, resolve_recipe
+
+Probe: TypeAlias = "ImageLike | Capture"
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Decision:
     """A distance judged against a threshold. As a condition, it is `accepted`.
 
     Attributes:
-        fmr: The false match rate that the threshold stands for.
+        fmr: The false match rate that the threshold stands for, over the whole decision.
         extrapolated: Whether that rate is lower than the calibration could measure.
         inputs: What each image was taken for: `roi` or `hand`.
     """
@@ -46,9 +49,49 @@ class Decision:
         )
 
 
+@dataclass(frozen=True)
+class Identification(Decision):
+    """`id` is None for nobody, which is also the answer when it is `ambiguous` between people."""
+
+    id: str | None
+    ambiguous: bool
+
+    @classmethod
+    def of(cls, nearest: Decision, matching: set[str]) -> Self:
+        id = next(iter(matching)) if nearest and len(matching) == 1 else None
+        fields = vars(nearest) | {"accepted": id is not None}
+        return cls(**fields, id=id, ambiguous=len(matching) > 1)
+
+
+def capture_of(image: Probe, input: InputKind, recipe: str) -> Capture:
+    return image if isinstance(image, Capture) else acquire(image, input, recipe)
+
+
+def rois_of(captures: Sequence[Capture]) -> torch.Tensor:
+    """(N, 128, 128) uint8."""
+    return torch.from_numpy(np.stack([capture.roi for capture in captures]))
+
+
+def judge(
+    model: Model, distance: float, fmr: float, comparisons: int, captures: Sequence[Capture]
+) -> Decision:
+    """Decide on the lowest of so many distances. Each could be false, so they share the rate."""
+    calibration, each = model.require_calibration(), check_fmr(fmr) / comparisons
+    threshold = calibration.threshold(each)
+    return Decision(
+        accepted=distance <= threshold,
+        distance=distance,
+        threshold=threshold,
+        fmr=fmr,
+        extrapolated=each < calibration.lowest_measured_fmr,
+        method=model.method.name,
+        inputs=tuple(capture.kind for capture in captures),
+    )
+
+
 def compare(
-    reference: ImageLike,
-    probe: ImageLike,
+    reference: Probe,
+    probe: Probe,
     *,
     fmr: float = DEFAULT_FMR,
     method: str | Method | None = None,
@@ -69,18 +112,9 @@ def compare(
         NoPalmError: If an image holds no palm that can be matched.
     """
     chosen = choose_model(method, settings, model, device)
-    calibration, matcher = chosen.require_calibration(), chosen.method
-    threshold = calibration.threshold(fmr)
-    captures = [acquire(image, input, resolve_recipe(recipe)) for image in (reference, probe)]
-    rois = torch.from_numpy(np.stack([capture.roi for capture in captures]))
-    templates = matcher.encode(rois.to(matcher.device))
+    chosen.require_calibration().threshold(fmr)  # A wrong call is reported before a poor image.
+    captures = [capture_of(image, input, resolve_recipe(recipe)) for image in (reference, probe)]
+    matcher = chosen.method
+    templates = matcher.encode(rois_of(captures).to(matcher.device))
     distance = float(matcher.distances(templates[1:], matcher.prepare(templates[:1])))
-    return Decision(
-        accepted=distance <= threshold,
-        distance=distance,
-        threshold=threshold,
-        fmr=fmr,
-        extrapolated=fmr < calibration.lowest_measured_fmr,
-        method=matcher.name,
-        inputs=tuple(capture.kind for capture in captures),
-    )
+    return judge(chosen, distance, fmr, 1, captures)

@@ -1,0 +1,136 @@
+"""Which palms may join a gallery: one hand's samples, of a hand that it does not hold yet."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from palmtorch.data.notes import listed
+from palmtorch.errors import InputError
+from palmtorch.gallery.errors import EnrolmentError, Objection
+from palmtorch.gallery.header import Header, Palm
+from palmtorch.gallery.index import Entry, Index
+from palmtorch.gallery.matcher import Matcher
+from palmtorch.gallery.store import ROIS, Store
+from palmtorch.progress import track
+
+MAX_SAMPLES = 20
+MAX_PEOPLE = 100_000
+
+MIXED_SAMPLE_RATE = 1e-4
+"""How often a sample of another hand passes for one of the rest."""
+FALSE_DUPLICATE_RATE = 1e-4
+"""How often a new palm is taken for an enrolled one, however many there are."""
+
+_PALMS_PER_BATCH = 32
+
+Mode = Literal["new", "overwrite", "add palm", "background"]
+
+
+class Candidate(NamedTuple):
+    """One palm's (N, 128, 128) ROIs, and what messages call each."""
+
+    id: str
+    rois: Tensor
+    names: Sequence[str]
+
+
+class Enrolment:
+    """Adds palms with distinct IDs in one transaction. `refused` holds the others, by ID."""
+
+    def __init__(self, store: Store, matcher: Matcher, header: Header, mode: Mode) -> None:
+        self._store, self._matcher, self._header, self._mode = store, matcher, header, mode
+        self._roster = header.background if mode == "background" else header.people
+        self._checker = matcher.checker.method
+        self._calibration = matcher.checker.require_calibration()
+        self._people, self._background = matcher.checked(header)
+        self._newcomers = Index(self._checker)
+        self._added: dict[str, Palm] = {}
+        self.refused: dict[str, EnrolmentError] = {}
+
+    def run(self, candidates: Sequence[Candidate]) -> None:
+        if len(self._roster.keys() | {candidate.id for candidate in candidates}) > MAX_PEOPLE:
+            raise InputError(f"A gallery holds at most {MAX_PEOPLE:,} people.")
+        for start in track(range(0, len(candidates), _PALMS_PER_BATCH), "Enrolling"):
+            self._newcomers.add(self._admit(candidates[start : start + _PALMS_PER_BATCH]))
+        if self._added or self._mode == "background":
+            added = () if self._mode == "background" else self._added.items()
+            self._matcher.update(self._header, added)
+
+    def _admit(self, batch: Sequence[Candidate]) -> Iterator[Entry]:
+        templates = self._checker.encode(torch.cat([candidate.rois for candidate in batch]))
+        indexes = self._people, self._background, self._newcomers
+        people, background, newcomers = (index.distances(templates) for index in indexes)
+        among = self._checker.distances(templates, self._checker.prepare(templates)).cpu()
+        ids = [candidate.id for candidate in batch for _ in candidate.names]
+        others = max(people.shape[1] + background.shape[1] + newcomers.shape[1] + len(ids), 1)
+
+        rows = slice(0, 0)
+        for candidate in batch:
+            rows = slice(rows.stop, rows.stop + len(candidate.rois))
+            limit = self._calibration.threshold(FALSE_DUPLICATE_RATE / len(candidate.rois) / others)
+            new = _within(newcomers[rows], self._newcomers.owners, limit)
+            new += [id for id in _within(among[rows], ids, limit) if id in self._added]
+            old = _within(people[rows], self._people.owners, limit)
+            if self._mode == "overwrite":  # Whoever has been overwritten has lost their old palms.
+                old = [id for id in old if id != candidate.id and id not in self._added]
+            extras = _within(background[rows], self._background.owners, limit)
+            holders = old + new + (extras if self._mode == "background" else [])
+            refusal = self._taken(candidate.id) or self._mixed(candidate, among[rows, rows])
+            if refusal := refusal or _duplicate(candidate.id, holders):
+                self.refused[candidate.id] = refusal
+                continue
+            # A copy in the background would outlive the person's removal.
+            for name in extras:
+                self._store.erase(self._header.background.pop(name, ()))
+            yield self._add(candidate, templates[rows])
+
+    def _taken(self, id: str) -> EnrolmentError | None:
+        palms = len(self._roster.get(id, ()))
+        if self._mode == "overwrite" or palms <= (self._mode == "add palm"):
+            return None
+        state = "has both hands enrolled" if palms > 1 else "is enrolled already"
+        advice = "to replace it" if palms > 1 else "to replace it, or to add the other hand"
+        return EnrolmentError(Objection.ID_TAKEN, f"'{id}' {state}. Ask {advice}.")
+
+    def _mixed(self, candidate: Candidate, distances: Tensor) -> EnrolmentError | None:
+        """Samples in two poses need not match directly: a chain of matches links them too."""
+        count = len(distances)
+        limit = self._calibration.threshold(MIXED_SAMPLE_RATE / max(2 * (count - 1), 1))
+        linked = ((distances.minimum(distances.T) <= limit) | torch.eye(count).bool()).float()
+        for _ in range(count.bit_length()):
+            linked = (linked @ linked).clamp_max(1)
+        group = linked[linked.sum(1).argmax()].tolist()
+        odd = [name for name, inside in zip(candidate.names, group, strict=True) if not inside]
+        if not odd:
+            return None
+        return EnrolmentError(
+            Objection.SAMPLES_DIFFER,
+            f"The samples for '{candidate.id}' are not all of one palm. Unlike the rest: "
+            f"{listed(odd)}. Enrol one hand at a time.",
+        )
+
+    def _add(self, candidate: Candidate, templates: Tensor) -> Entry:
+        id, palm = candidate.id, Palm.new(len(templates))
+        if self._mode == "overwrite":
+            self._store.erase(self._roster.pop(id, ()))
+        self._roster[id] = (*self._roster.get(id, ()), palm)
+        self._store.put(id, palm, ROIS, candidate.rois)
+        self._store.put(id, palm, self._header.made_by[1], templates)
+        self._added[id] = palm
+        return Entry(id, palm, templates)
+
+
+def _within(distances: Tensor, owners: Sequence[str], limit: float) -> list[str]:
+    """The owners of the columns of (N, T) distances that come within the limit, nearest first."""
+    nearest = distances.amin(0)
+    columns = (nearest <= limit).nonzero().flatten()
+    return [owners[column] for column in columns[nearest[columns].argsort()].tolist()]
+
+
+def _duplicate(id: str, holders: list[str]) -> EnrolmentError | None:
+    if not holders:
+        return None
+    message = f"The palm for '{id}' is already enrolled as '{holders[0]}'."
+    return EnrolmentError(Objection.ALREADY_ENROLLED, message, holders[0])

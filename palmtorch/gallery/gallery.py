@@ -1,0 +1,391 @@
+"""Enrolled palms in one encrypted file, and the decisions about them."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import torch
+
+from palmtorch.data.database import Database, natural_key
+from palmtorch.data.images import ROI_SIZE, name_of
+from palmtorch.defaults import DEFAULT_FMR
+from palmtorch.devices import resolve_device
+from palmtorch.errors import InputError
+from palmtorch.gallery import keys
+from palmtorch.gallery.backups import copy_gallery
+from palmtorch.gallery.choice import Choice
+from palmtorch.gallery.comparison import Decision, Identification, Probe, capture_of, judge, rois_of
+from palmtorch.gallery.enrolment import MAX_SAMPLES, Candidate, Enrolment, Mode
+from palmtorch.gallery.errors import UnknownIdError
+from palmtorch.gallery.header import Header, Palm, palms_of
+from palmtorch.gallery.ids import clean_id
+from palmtorch.gallery.importing import ImportReport, read_candidates
+from palmtorch.gallery.matcher import Matcher, describe, needs, refits
+from palmtorch.gallery.store import Store
+from palmtorch.methods import Method
+from palmtorch.methods.calibration import check_fmr
+from palmtorch.methods.model import Model
+from palmtorch.roi import Capture, InputKind, refusals, resolve_recipe
+
+PathLikeText: TypeAlias = str | PathLike[str]
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Person:
+    """`samples` has a count for each enrolled palm."""
+
+    id: str
+    samples: tuple[int, ...]
+    enrolled: datetime
+
+
+@dataclass(frozen=True)
+class Status:
+    """`needs` says what a method that learns is still waiting for, and is None once it is ready."""
+
+    method: str
+    settings: dict[str, Any]
+    recipe: str
+    people: int
+    palms: int
+    samples: int
+    background_palms: int
+    needs: str | None
+
+    @property
+    def ready(self) -> bool:
+        return self.needs is None
+
+
+class Gallery:
+    """People's palms by ID. Threads may share one, and it sees other processes' changes at once.
+
+    Args:
+        key: The key file; by default `path` with `.key` added.
+        method: With `settings`, `model` and `recipe`, it is fixed when the gallery is made, and
+            must agree if it is given later. `elastic` by default.
+        background: Other palms for a method that learns, so that it is ready from the first person.
+        fmr: How often one whole decision may accept a wrong palm.
+        create: Whether to make the gallery if there is none.
+    """
+
+    def __init__(
+        self,
+        path: PathLikeText,
+        *,
+        key: PathLikeText | None = None,
+        method: str | Method | None = None,
+        settings: Mapping[str, Any] | None = None,
+        model: Model | PathLikeText | None = None,
+        recipe: str | None = None,
+        background: Database | PathLikeText | None = None,
+        fmr: float = DEFAULT_FMR,
+        device: str | torch.device = "auto",
+        create: bool = True,
+    ) -> None:
+        self.path, self.key_path = _paths(path, key)
+        self.fmr, self.device = check_fmr(fmr), resolve_device(device)
+        choice = Choice(method, settings, model, self.device)
+        if create and not self.path.exists():
+            header = Header(recipe=resolve_recipe(recipe), method="")
+            state = describe(choice.for_new(), header)
+            if background is not None:
+                _require_learning(header)
+            Store.create(self.path, self.key_path, header, state)
+        self._store = Store(self.path, self.key_path)
+        self._matcher = Matcher(self._store, self.device, choice.model)
+        try:
+            with self._store.reading() as header:
+                choice.check(self.path, header, recipe)
+            if background is not None:
+                self._adopt_background(background, header)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __len__(self) -> int:
+        return len(self._header().people)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, id: str) -> bool:
+        return clean_id(id) in self._header().people
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids())
+
+    def ids(self) -> list[str]:
+        return sorted(self._header().people, key=natural_key)
+
+    def people(self) -> list[Person]:
+        people = [_person(id, palms) for id, palms in self._header().people.items()]
+        return sorted(people, key=lambda person: natural_key(person.id))
+
+    @property
+    def recipe(self) -> str:
+        """How every hand is cut for this gallery."""
+        return self._header().recipe
+
+    @property
+    def status(self) -> Status:
+        header = self._header()
+        sizes = [palm.samples for _, palm in palms_of(header.people)]
+        counts = len(header.people), len(sizes), sum(sizes), len(header.background)
+        return Status(header.method, dict(header.settings), header.recipe, *counts, needs(header))
+
+    @property
+    def ready(self) -> bool:
+        return needs(self._header()) is None
+
+    def enroll(
+        self,
+        id: str,
+        images: Probe | Iterable[Probe],
+        *,
+        overwrite: bool = False,
+        add_palm: bool = False,
+        input: InputKind = "auto",
+    ) -> Person:
+        """Enrol one palm from one or more images. `add_palm` adds the person's other hand.
+
+        Raises:
+            NoPalmError: If an image holds no palm that can be matched.
+            EnrolmentError: If the samples differ, or the palm or the ID is enrolled already.
+        """
+        id, samples = clean_id(id), _listed(images)
+        if overwrite and add_palm:
+            raise InputError("Either overwrite a person or add their other hand, not both.")
+        if not 1 <= len(samples) <= MAX_SAMPLES:
+            raise InputError(f"A palm has 1 to {MAX_SAMPLES} samples, not {len(samples)}.")
+        rois = rois_of([capture_of(image, input, self.recipe) for image in samples])
+        names = [
+            name_of(image) if isinstance(image, str | PathLike) else f"sample {number}"
+            for number, image in enumerate(samples, 1)
+        ]
+        mode: Mode = "overwrite" if overwrite else "add palm" if add_palm else "new"
+        with self._writing() as header:
+            if add_palm:
+                self._palms(header, id)
+            enrolment = Enrolment(self._store, self._matcher, header, mode)
+            enrolment.run([Candidate(id, rois, names)])
+            if enrolment.refused:
+                raise enrolment.refused[id]
+        return _person(id, header.people[id])
+
+    def verify(
+        self,
+        id: str,
+        image: Probe,
+        *,
+        fmr: float | None = None,
+        input: InputKind = "auto",
+        hide_unknown: bool = False,
+    ) -> Decision:
+        """Whether the image shows one of this person's palms.
+
+        An ID that is not enrolled raises UnknownIdError. With `hide_unknown`, it is rejected
+        instead, after the same work as for somebody who is.
+        """
+        id, capture = clean_id(id), capture_of(image, input, self.recipe)
+        with self._reading() as header:
+            is_known = id in header.people
+            if hide_unknown and not is_known:
+                id = next(iter(header.people), id)
+            palms = header.people.get(id, ()) if hide_unknown else self._palms(header, id)
+            model = self._matcher.model(header)
+            parts = [self._store.get(id, palm, str(header.fingerprint)) for palm in palms]
+        method = model.method
+        probe = method.encode(rois_of([capture]))
+        templates = torch.cat(parts).to(method.device) if parts else probe
+        distance = float(method.distances(probe, method.prepare(templates)).min())
+        distance = distance if is_known else math.inf
+        return judge(model, distance, self._fmr(fmr), len(templates), [capture])
+
+    def identify(
+        self, image: Probe, *, fmr: float | None = None, input: InputKind = "auto"
+    ) -> Identification:
+        """Whose palm the image shows. It is nobody's unless exactly one person matches."""
+        capture = capture_of(image, input, self.recipe)
+        with self._reading() as header:
+            model, index = self._matcher.model(header), self._matcher.people(header)
+            [distances] = index.distances(model.method.encode(rois_of([capture])))
+            owners = index.owners
+        nearest = float(distances.min()) if owners else math.inf
+        decision = judge(model, nearest, self._fmr(fmr), max(len(owners), 1), [capture])
+        columns = (distances <= decision.threshold).nonzero().flatten().tolist()
+        return Identification.of(decision, {owners[column] for column in columns})
+
+    def remove(self, id: str, *more: str) -> None:
+        """Erase people's ROIs and templates, and whatever the method has learnt from them."""
+        ids = set(map(clean_id, (id, *more)))
+        with self._store.writing() as header:
+            for name in ids:
+                self._store.erase(self._palms(header, name))
+                del header.people[name]
+            self._matcher.update(header)
+
+    def import_database(
+        self,
+        data: Database | PathLikeText,
+        *,
+        samples: int = MAX_SAMPLES,
+        overwrite: bool = False,
+        background: bool = False,
+        input: InputKind = "auto",
+    ) -> ImportReport:
+        """Enrol each palm under its name, from its first `samples` images, in one transaction.
+
+        With `background`, the palms only help a method to learn, and are never recognised.
+        """
+        from palmtorch.data.layouts import open_database
+
+        if background:
+            _require_learning(self._header())
+        database = data if isinstance(data, Database) else open_database(data)
+        candidates, report = read_candidates(database, samples, input, self.recipe)
+        mode: Mode = "background" if background else "overwrite" if overwrite else "new"
+        with self._writing() as header:
+            if background:
+                header.background_source = _source(data)
+                while overwrite and header.background:
+                    self._store.erase(header.background.popitem()[1])
+            enrolment = Enrolment(self._store, self._matcher, header, mode)
+            enrolment.run(candidates)
+        report.refused |= {id: str(error) for id, error in enrolment.refused.items()}
+        report.enrolled = [each.id for each in candidates if each.id not in enrolment.refused]
+        return report
+
+    def rebuild(
+        self,
+        method: str | Method | None = None,
+        settings: Mapping[str, Any] | None = None,
+        model: Model | PathLikeText | None = None,
+    ) -> None:
+        """Make every template again from the stored ROIs, with another method if one is given."""
+        choice = Choice(method, settings, model, self.device)
+        with self._store.writing() as header:
+            if choice.is_given:
+                self._store.put_state(header, describe(choice.for_new(header.method), header))
+            self._matcher.rebuild(header, choice.model)
+
+    def warm_up(self) -> None:
+        """Load everything now, so that the first decision is as quick as the rest."""
+        noise = np.random.default_rng(0).integers(256, size=(ROI_SIZE, ROI_SIZE), dtype=np.uint8)
+        capture = Capture(noise, "roi")
+        refusals(rois_of([capture]))
+        with self._reading() as header:
+            self._matcher.warm_up(header, rois_of([capture]))
+
+    def backup(
+        self, path: PathLikeText, *, key: PathLikeText | None = None, overwrite: bool = False
+    ) -> None:
+        """Write a checked copy, and its key to `key` or beside it."""
+        copy_gallery(self._store, *_paths(path, key), overwrite)
+
+    @staticmethod
+    def restore(
+        backup: PathLikeText,
+        path: PathLikeText,
+        *,
+        backup_key: PathLikeText | None = None,
+        key: PathLikeText | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Check a backup, and make it and its key the gallery at `path`."""
+        with closing(Store(*_paths(backup, backup_key))) as store:
+            copy_gallery(store, *_paths(path, key), overwrite)
+
+    def derive_key(self, purpose: str) -> bytes:
+        """32 secret bytes for this gallery's key and this purpose, which reveal nothing of it."""
+        return keys.derive(self._store.key, f"for {purpose}")
+
+    def _header(self) -> Header:
+        with self._store.reading() as header:
+            return header
+
+    @contextmanager
+    def _writing(self) -> Iterator[Header]:
+        with self._store.writing() as header:
+            if not self._matcher.is_current(header):
+                self._matcher.rebuild(header)
+            yield header
+
+    @contextmanager
+    def _reading(self) -> Iterator[Header]:
+        while True:
+            with self._store.reading() as header:
+                if self._matcher.is_current(header):
+                    yield header
+                    return
+            with self._writing():
+                pass
+
+    def _palms(self, header: Header, id: str) -> tuple[Palm, ...]:
+        if id not in header.people:
+            raise UnknownIdError(f"{self.path}: nobody is enrolled as '{id}'")
+        return header.people[id]
+
+    def _fmr(self, fmr: float | None) -> float:
+        return self.fmr if fmr is None else fmr
+
+    def _adopt_background(self, data: Database | PathLikeText, header: Header) -> None:
+        if header.background_source is None:
+            report = self.import_database(data, background=True)
+            for name, reason in (report.skipped | report.refused).items():
+                _log.warning("Left out of the background: %s: %s", name, reason)
+        elif header.background_source != _source(data):
+            raise InputError(
+                f"{self.path}: its background is {header.background_source}. "
+                "Use `palmtorch gallery import --background` to add to it or replace it."
+            )
+
+
+def _paths(path: PathLikeText, key: PathLikeText | None) -> tuple[Path, Path]:
+    gallery = Path(path).expanduser().absolute()
+    return gallery, keys.key_path(gallery, key)
+
+
+def _person(id: str, palms: tuple[Palm, ...]) -> Person:
+    samples = tuple(palm.samples for palm in palms)
+    return Person(id, samples, datetime.fromtimestamp(palms[0].enrolled, UTC))
+
+
+def _listed(images: Any) -> list[Probe]:
+    """One image or many. A stack has more axes than an image, or a last one too long for colour."""
+    if isinstance(images, np.ndarray | torch.Tensor):
+        shape = images.shape
+        is_stack = len(shape) == 4 or (len(shape) == 3 and shape[2] > 4)
+        return list(images) if is_stack else [images]
+    return (
+        list(images) if isinstance(images, Iterable) and not isinstance(images, str) else [images]
+    )
+
+
+def _source(data: Database | PathLikeText) -> str:
+    return data.name if isinstance(data, Database) else str(Path(data).expanduser().resolve())
+
+
+def _require_learning(header: Header) -> None:
+    if not refits(header):
+        raise InputError(f"{header.method} is not fitted here, so it has no use for a background.")

@@ -1,0 +1,85 @@
+"""Reading a whole database for enrolment, with a reason for everything that is left out."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+import torch
+
+from palmtorch.data.database import Database, Sample
+from palmtorch.data.images import Grey, name_of, read_grey
+from palmtorch.errors import InputError, NoPalmError
+from palmtorch.gallery.enrolment import MAX_SAMPLES, Candidate
+from palmtorch.gallery.ids import clean_id
+from palmtorch.progress import track
+from palmtorch.roi import InputKind, extract, refusals
+
+
+@dataclass
+class ImportReport:
+    """What became of a database.
+
+    Attributes:
+        enrolled: The IDs that were added.
+        refused: Why each other palm was not.
+        skipped: Why each unused image was left out, by its name.
+        notes: What the database itself ignored.
+    """
+
+    enrolled: list[str] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_candidates(
+    database: Database, samples: int, input: InputKind, recipe: str
+) -> tuple[list[Candidate], ImportReport]:
+    """Each palm's first `samples` usable ROIs, under the palm's name."""
+    if not 1 <= samples <= MAX_SAMPLES:
+        raise InputError(f"A palm has 1 to {MAX_SAMPLES} samples, not {samples}.")
+    palms = [list(run) for _, run in groupby(database.samples, lambda sample: sample.palm)]
+
+    def cut(sample: Sample) -> Grey | str:
+        try:
+            grey = read_grey(sample.image)
+        except InputError as error:
+            return str(error).removeprefix(f"{name_of(sample.image)}: ")
+        try:
+            return extract(grey, input, recipe).roi
+        except NoPalmError as error:
+            return str(error.reason)
+
+    def read(palm: list[Sample]) -> tuple[dict[Sample, Grey], dict[str, str]]:
+        usable: dict[Sample, Grey] = {}
+        skipped = {}
+        while palm and (wanted := samples - len(usable)):
+            outcomes, palm = {sample: cut(sample) for sample in palm[:wanted]}, palm[wanted:]
+            skipped |= {s.name: why for s, why in outcomes.items() if isinstance(why, str)}
+            rois = {s: roi for s, roi in outcomes.items() if not isinstance(roi, str)}
+            reasons = refusals(torch.from_numpy(np.stack([*rois.values()]))) if rois else []
+            for (sample, roi), reason in zip(rois.items(), reasons, strict=True):
+                if reason:
+                    skipped[sample.name] = str(reason)
+                else:
+                    usable[sample] = roi
+        return usable, skipped | {sample.name: f"beyond the first {samples}" for sample in palm}
+
+    report = ImportReport(notes=list(database.notes))
+    candidates: dict[str, Candidate] = {}
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        outcomes = track(pool.map(read, palms), "Reading", len(palms))
+        for name, (usable, skipped) in zip(database.palms, outcomes, strict=True):
+            report.skipped |= skipped
+            try:
+                if (id := clean_id(name)) in candidates:
+                    raise InputError(f"Another palm's name also comes to the ID '{id}'.")
+                if not usable:
+                    raise InputError(f"No image of '{id}' is usable.")
+            except InputError as error:
+                report.refused[name] = str(error)
+                continue
+            rois = torch.from_numpy(np.stack([*usable.values()]))
+            candidates[id] = Candidate(id, rois, [sample.name for sample in usable])
+    return list(candidates.values()), report
