@@ -1,19 +1,23 @@
 """Which palms may join a gallery: one hand's samples, of a hand that it does not hold yet."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike, fspath
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from palmtorch.data.notes import listed
-from palmtorch.errors import InputError
+from palmtorch.errors import InputError, NoPalmError
+from palmtorch.gallery.comparison import Probe, capture_of
 from palmtorch.gallery.errors import EnrolmentError, Objection
 from palmtorch.gallery.header import Header, Palm
 from palmtorch.gallery.index import Entry, Index
 from palmtorch.gallery.matcher import Matcher
 from palmtorch.gallery.store import ROIS, Store
 from palmtorch.progress import track
+from palmtorch.roi import Capture, InputKind
 
 MAX_SAMPLES = 20
 MAX_PEOPLE = 100_000
@@ -26,6 +30,7 @@ FALSE_DUPLICATE_RATE = 1e-4
 _PALMS_PER_BATCH = 32
 
 Mode = Literal["new", "overwrite", "add palm", "background"]
+Samples: TypeAlias = "Probe | Iterable[Probe] | Mapping[str, Probe]"
 
 
 class Candidate(NamedTuple):
@@ -34,6 +39,37 @@ class Candidate(NamedTuple):
     id: str
     rois: Tensor
     names: Sequence[str]
+
+
+def check_samples(count: int) -> int:
+    if not 1 <= count <= MAX_SAMPLES:
+        raise InputError(f"A palm has 1 to {MAX_SAMPLES} samples, not {count:,}.")
+    return count
+
+
+def capture_samples(images: Samples, input: InputKind, recipe: str) -> dict[str, Capture]:
+    """One image, many, or many by name -> their captures, by what messages call them."""
+    if not isinstance(images, Mapping):
+        images = {
+            fspath(image) if isinstance(image, str | PathLike) else f"sample {number}": image
+            for number, image in enumerate(_several(images), 1)
+        }
+    check_samples(len(images))
+    captures = {}
+    for name, image in images.items():
+        try:
+            captures[name] = capture_of(image, input, recipe)
+        except NoPalmError as error:
+            raise NoPalmError(error.reason, name) from None
+    return captures
+
+
+def _several(images: Any) -> Iterable[Probe]:
+    if isinstance(images, np.ndarray | Tensor):
+        # (3, H, W) could be one colour image, but then its planes are three copies of one sample.
+        is_stack = images.ndim == 4 or (images.ndim == 3 and images.shape[2] > 4)
+        return images if is_stack else [images]
+    return images if isinstance(images, Iterable) and not isinstance(images, str) else [images]
 
 
 class Enrolment:

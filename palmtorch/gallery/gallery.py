@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from palmtorch.data.database import Database, natural_key
-from palmtorch.data.images import ROI_SIZE, name_of
+from palmtorch.data.images import ROI_SIZE
 from palmtorch.defaults import DEFAULT_FMR
 from palmtorch.devices import resolve_device
 from palmtorch.errors import InputError
@@ -24,7 +24,7 @@ from palmtorch.gallery import keys
 from palmtorch.gallery.backups import copy_gallery
 from palmtorch.gallery.choice import Choice
 from palmtorch.gallery.comparison import Decision, Identification, Probe, capture_of, judge, rois_of
-from palmtorch.gallery.enrolment import MAX_SAMPLES, Candidate, Enrolment, Mode
+from palmtorch.gallery.enrolment import Candidate, Enrolment, Mode, Samples, capture_samples
 from palmtorch.gallery.errors import UnknownIdError
 from palmtorch.gallery.header import Header, Palm, palms_of
 from palmtorch.gallery.ids import clean_id
@@ -161,7 +161,7 @@ class Gallery:
     def enroll(
         self,
         id: str,
-        images: Probe | Iterable[Probe],
+        images: Samples,
         *,
         overwrite: bool = False,
         add_palm: bool = False,
@@ -173,22 +173,16 @@ class Gallery:
             NoPalmError: If an image holds no palm that can be matched.
             EnrolmentError: If the samples differ, or the palm or the ID is enrolled already.
         """
-        id, samples = clean_id(id), _listed(images)
+        id = clean_id(id)
         if overwrite and add_palm:
             raise InputError("Either overwrite a person or add their other hand, not both.")
-        if not 1 <= len(samples) <= MAX_SAMPLES:
-            raise InputError(f"A palm has 1 to {MAX_SAMPLES} samples, not {len(samples)}.")
-        rois = rois_of([capture_of(image, input, self.recipe) for image in samples])
-        names = [
-            name_of(image) if isinstance(image, str | PathLike) else f"sample {number}"
-            for number, image in enumerate(samples, 1)
-        ]
+        captures = capture_samples(images, input, self.recipe)
         mode: Mode = "overwrite" if overwrite else "add palm" if add_palm else "new"
         with self._writing() as header:
             if add_palm:
                 self._palms(header, id)
             enrolment = Enrolment(self._store, self._matcher, header, mode)
-            enrolment.run([Candidate(id, rois, names)])
+            enrolment.run([Candidate(id, rois_of([*captures.values()]), [*captures])])
             if enrolment.refused:
                 raise enrolment.refused[id]
         return _person(id, header.people[id])
@@ -249,7 +243,7 @@ class Gallery:
         self,
         data: Database | PathLikeText,
         *,
-        samples: int = MAX_SAMPLES,
+        samples: int | None = None,
         overwrite: bool = False,
         background: bool = False,
         input: InputKind = "auto",
@@ -299,9 +293,11 @@ class Gallery:
 
     def backup(
         self, path: PathLikeText, *, key: PathLikeText | None = None, overwrite: bool = False
-    ) -> None:
-        """Write a checked copy, and its key to `key` or beside it."""
-        copy_gallery(self._store, *_paths(path, key), overwrite)
+    ) -> Path:
+        """Write a checked copy, and its key to `key` or beside it. Return where the key is."""
+        path, key = _paths(path, key)
+        copy_gallery(self._store, path, key, overwrite)
+        return key
 
     @staticmethod
     def restore(
@@ -369,17 +365,6 @@ def _paths(path: PathLikeText, key: PathLikeText | None) -> tuple[Path, Path]:
 def _person(id: str, palms: tuple[Palm, ...]) -> Person:
     samples = tuple(palm.samples for palm in palms)
     return Person(id, samples, datetime.fromtimestamp(palms[0].enrolled, UTC))
-
-
-def _listed(images: Any) -> list[Probe]:
-    """One image or many. A stack has more axes than an image, or a last one too long for colour."""
-    if isinstance(images, np.ndarray | torch.Tensor):
-        shape = images.shape
-        is_stack = len(shape) == 4 or (len(shape) == 3 and shape[2] > 4)
-        return list(images) if is_stack else [images]
-    return (
-        list(images) if isinstance(images, Iterable) and not isinstance(images, str) else [images]
-    )
 
 
 def _source(data: Database | PathLikeText) -> str:

@@ -10,7 +10,7 @@ import torch
 from palmtorch.data.database import Database, Sample
 from palmtorch.data.images import Grey, name_of, read_grey
 from palmtorch.errors import InputError, NoPalmError
-from palmtorch.gallery.enrolment import MAX_SAMPLES, Candidate
+from palmtorch.gallery.enrolment import MAX_SAMPLES, Candidate, check_samples
 from palmtorch.gallery.ids import clean_id
 from palmtorch.progress import track
 from palmtorch.roi import InputKind, extract, refusals
@@ -34,11 +34,10 @@ class ImportReport:
 
 
 def read_candidates(
-    database: Database, samples: int, input: InputKind, recipe: str
+    database: Database, samples: int | None, input: InputKind, recipe: str
 ) -> tuple[list[Candidate], ImportReport]:
     """Each palm's first `samples` usable ROIs, under the palm's name."""
-    if not 1 <= samples <= MAX_SAMPLES:
-        raise InputError(f"A palm has 1 to {MAX_SAMPLES} samples, not {samples}.")
+    most = MAX_SAMPLES if samples is None else check_samples(samples)
     palms = [list(run) for _, run in groupby(database.samples, lambda sample: sample.palm)]
 
     def cut(sample: Sample) -> Grey | str:
@@ -54,7 +53,7 @@ def read_candidates(
     def read(palm: list[Sample]) -> tuple[dict[Sample, Grey], dict[str, str]]:
         usable: dict[Sample, Grey] = {}
         skipped = {}
-        while palm and (wanted := samples - len(usable)):
+        while palm and (wanted := most - len(usable)):
             outcomes, palm = {sample: cut(sample) for sample in palm[:wanted]}, palm[wanted:]
             skipped |= {s.name: why for s, why in outcomes.items() if isinstance(why, str)}
             rois = {s: roi for s, roi in outcomes.items() if not isinstance(roi, str)}
@@ -64,7 +63,7 @@ def read_candidates(
                     skipped[sample.name] = str(reason)
                 else:
                     usable[sample] = roi
-        return usable, skipped | {sample.name: f"beyond the first {samples}" for sample in palm}
+        return usable, skipped | {sample.name: f"beyond the first {most}" for sample in palm}
 
     report = ImportReport(notes=list(database.notes))
     candidates: dict[str, Candidate] = {}

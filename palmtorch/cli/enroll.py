@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from palmtorch.cli.gallery import GalleryOption, IdArgument, KeyOption, finish, open_gallery
+from palmtorch.cli.options import (
+    DeviceOption,
+    InputOption,
+    JsonOption,
+    MethodOption,
+    ModelOption,
+    RecipeOption,
+    SettingsOption,
+    parse_settings,
+)
+from palmtorch.data.notes import counted
+
+
+def enroll(
+    id: IdArgument,
+    images: Annotated[
+        list[Path], typer.Argument(metavar="IMAGE...", help="One palm; four images are plenty.")
+    ],
+    path: GalleryOption,
+    key: KeyOption = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace all that this ID has enrolled.")
+    ] = False,
+    add_palm: Annotated[
+        bool, typer.Option("--add-palm", help="Add this person's other hand.")
+    ] = False,
+    method: MethodOption = None,
+    assignments: SettingsOption = None,
+    model: ModelOption = None,
+    input: InputOption = "auto",
+    recipe: RecipeOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Enrol a palm under an ID, making the gallery if there is none."""
+    from palmtorch.gallery.enrolment import capture_samples
+    from palmtorch.gallery.ids import clean_id
+    from palmtorch.roi import resolve_recipe
+
+    id, settings = clean_id(id), parse_settings(assignments)
+    if not path.exists():  # An unusable image should leave no empty gallery behind.
+        capture_samples(images, input, resolve_recipe(recipe))
+    chosen = {"method": method, "settings": settings, "model": model, "recipe": recipe}
+    with open_gallery(path, key, create=not add_palm, device=device, **chosen) as gallery:
+        captures = capture_samples(images, input, gallery.recipe)
+        person = gallery.enroll(id, captures, overwrite=overwrite, add_palm=add_palm)
+        inputs = [capture.kind for capture in captures.values()]
+        taken = f"{counted(len(inputs), 'image')} (input: {', '.join(dict.fromkeys(inputs))})"
+        done = f"Enrolled {id} from {taken}."
+        finish(gallery, as_json, done, id=id, samples=person.samples, inputs=inputs)
