@@ -4,24 +4,27 @@ import cv2
 import numpy as np
 
 from palmtorch.errors import Refusal
-from palmtorch.roi.geometry import Axes
 from palmtorch.roi.silhouette import SKIN, Silhouette
 from palmtorch.roi.valleys import MAX_VALLEYS, find_tips, find_valleys
 
 _DARK = 20  # grey level
 # Widths of the shape's edge, in its radii.
-_BLURRED_EDGE, _NO_EDGE = 0.22, 0.55
+_BLURRED_EDGE, _NO_EDGE = 0.3, 0.6
+_REACH = 1.85  # palm radii from its centre to the middle of the fingers
 
 
 def diagnose(shape: Silhouette) -> Refusal:
     """What most likely keeps the shape from being an open hand in full view."""
     on_frame = shape.at_frame(shape.outline)
     valleys = find_valleys(shape)
-    if on_frame.mean() > 0.8 or np.mean(shape.mask == SKIN) > 0.85 or len(valleys) > MAX_VALLEYS:
+    if on_frame.all() or np.mean(shape.mask == SKIN) > 0.85 or len(valleys) > MAX_VALLEYS:
         return Refusal.NO_HAND
     inside, outside = (cv2.mean(shape.grey, mask)[0] for mask in (shape.mask, ~shape.mask))
     edge = _edge_width(shape, shape.outline[~on_frame], abs(inside - outside))
-    cut_off = bool((np.abs(shape.outline[on_frame] - shape.centre) < 1.5 * shape.radius).any())
+    contact = np.abs(shape.outline[on_frame] - shape.centre) / shape.radius
+    cut_off = bool((contact < 1.5).any())
+    # A cut through the palm is longer than one through the wrist.
+    cut_through = np.count_nonzero(contact < 2) * shape.reduction > 2.3 * shape.radius
     gaps = sum(abs(valley.opening) > 0.6 for valley in valleys)
     closed = _has_closed_fingers(shape)
 
@@ -31,7 +34,7 @@ def diagnose(shape: Silhouette) -> Refusal:
         return Refusal.TOO_DARK if gaps or closed else Refusal.NO_HAND
     if edge > _BLURRED_EDGE:
         return Refusal.BLURRED if gaps or closed else Refusal.NO_HAND
-    if closed and not (cut_off and gaps >= 3):
+    if closed and not (cut_off and (cut_through or gaps >= 4)):
         return Refusal.FINGERS_CLOSED
     return Refusal.PALM_CUT_OFF if cut_off else Refusal.FINGERS_CLOSED
 
@@ -46,14 +49,30 @@ def _edge_width(shape: Silhouette, border: np.ndarray, contrast: float) -> float
 
 
 def _has_closed_fingers(shape: Silhouette) -> bool:
-    """Whether a part as long as a finger and twice as wide ends inside the image."""
+    """Whether a limb at least two fingers wide leaves the palm, and is not the arm."""
+    limbs = _limbs(shape)
     tips = find_tips(shape)
-    for tip in tips[~shape.at_frame(tips)].tolist():
-        length = abs(tip - shape.centre) / shape.radius
-        along = Axes(shape.centre, (tip - shape.centre) / length)
-        if (
-            2 < length < 4.5
-            and np.mean(shape.view(along.window(1.1 - 0.4j, 0.8), 12) == SKIN) > 0.9
-        ):
+    tips = tips[~shape.at_frame(tips)] - shape.centre
+    ends = np.angle(tips[np.abs(tips) > _REACH * shape.radius])
+    for number, (direction, width) in enumerate(limbs):
+        others = np.array([other for other, _ in limbs[:number] + limbs[number + 1 :]])
+        # The arm runs out of the image, and has no finger beside it.
+        is_arm = not (_within(ends, direction, 30) or _within(others, direction, 65))
+        if 0.75 < width < 3 and not is_arm:
             return True
     return False
+
+
+def _limbs(shape: Silhouette) -> list[tuple[float, float]]:
+    """What crosses a circle around the palm: directions in radians, and widths in palm radii."""
+    step = 2 * np.pi / 180
+    circle = shape.centre + _REACH * shape.radius * np.exp(1j * step * np.arange(180))
+    inside = shape.contains(circle)
+    first_outside = int(inside.argmin())
+    changes = np.diff(np.roll(inside, -first_outside), append=False)
+    arcs = (np.flatnonzero(changes) + first_outside).reshape(-1, 2).tolist()
+    return [((start + end + 1) / 2 * step, (end - start) * step * _REACH) for start, end in arcs]
+
+
+def _within(directions: np.ndarray, direction: float, degrees: float) -> bool:
+    return bool((np.cos(directions - direction) > np.cos(np.radians(degrees))).any())

@@ -5,6 +5,7 @@ import math
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +21,7 @@ from palmtorch.roi.valleys import find_valleys
 
 _MIN_SKIN = 0.85  # of the square
 _MIN_SIDE = 32  # pixels
+_EDGE_PIXELS, _TONE_WINDOW = 5, (31, 31)  # of the ROI
 _DISTANT = 26  # a palm's radius in pixels of the reduced image
 
 
@@ -76,8 +78,24 @@ def locate_hand(grey: Grey, recipe: str = DEFAULT_RECIPE) -> Hand:
 
 
 def cut_roi(grey: Grey, hand: Hand) -> Grey:
-    """The hand's square as (128, 128) uint8, fingers at the top."""
-    return sample_square(grey, hand._square, ROI_SIZE)
+    """The hand's square as (128, 128) uint8, fingers at the top.
+
+    Where the square reaches past the hand, it is filled with the tone of the skin nearby: the
+    hand's edge would be the ROI's strongest feature, and is alike on every hand.
+    """
+    square = hand._square
+    roi = sample_square(grey, square, ROI_SIZE)
+    outline = (as_complex(hand.outline) - square.origin) / square.unit * ROI_SIZE
+    skin = np.zeros_like(roi)
+    cv2.fillPoly(skin, [as_pairs(outline).astype(np.int32)], (1,))
+    if skin.all():
+        return roi
+    skin = cv2.erode(skin, np.ones((_EDGE_PIXELS, _EDGE_PIXELS), np.uint8))
+    kept = skin.astype(np.float32)
+    mean = cv2.mean(roi, skin)[0]
+    # Far from any skin, the added weight lets the tone fade to the mean.
+    tone = mean + cv2.blur(kept * (roi - mean), _TONE_WINDOW) / (cv2.blur(kept, _TONE_WINDOW) + 0.1)
+    return (tone + cv2.blur(kept, (5, 5)) ** 2 * (roi - tone)).round().astype(np.uint8)
 
 
 def _as_hand(grey: Grey, shape: Silhouette, place_square: Recipe) -> Hand | None:

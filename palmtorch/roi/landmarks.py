@@ -16,7 +16,6 @@ from palmtorch.roi.silhouette import BACKGROUND, SKIN, Silhouette
 from palmtorch.roi.valleys import MAX_VALLEYS, Valley
 
 _MIN_SPAN = 14  # pixels of the reduced image
-_PLATE_OPENING = 0.6  # a middle gap that is wider than this may be a plate
 _USUAL_MIDDLE = -0.13j  # stands in for a valley that the plate hides
 
 # The least and the most that each measure may be, for each look of the middle gap.
@@ -34,6 +33,7 @@ _OPEN = {
 _HIDDEN = {
     "span": (1.0, 1.85),
     "bearing": (-32, 32),
+    "depth": (0.55, 1.3),
     "lean": (-48, 48),
     "fan": (5, 160),
     "half-width": (0.53, 1.1),
@@ -59,6 +59,7 @@ class Landmarks:
     left: complex
     middle: complex | None  # None where the middle and ring fingers touch
     right: complex
+    pegged: bool  # whether a rig's plate hides the middle gap
     misfit: float  # from 0 for the usual hand to 1 where a measure is at its limit
 
     @property
@@ -93,20 +94,23 @@ def _as_outer_gaps(
     middle = gap.bottom(across) if gap else None
 
     measures = _measure(shape, axes, left, middle, right)
-    if gap is None:
+    pegged = gap is not None and _has_plate(shape, axes, others[gap])
+    if pegged:
+        misfit, middle = _misfit(measures, _HIDDEN), axes.to_image(_USUAL_MIDDLE)
+    elif gap is None:
         beside = (
             v.is_gap and abs(at.real) < 1.3 and -0.2 < at.imag < 0.55 for v, at in others.items()
         )
         if any(beside) or not _has_two_fingers_between(shape, axes):
             return None
         misfit = _misfit(measures, _CLOSED)
-    else:
+    elif _has_long_fingers(shape, axes):
         misfit = _misfit(measures, _OPEN)
-        if abs(gap.opening) < _PLATE_OPENING and (hidden := _misfit(measures, _HIDDEN)) < misfit:
-            misfit, middle = hidden, axes.to_image(_USUAL_MIDDLE)
+    else:
+        return None
     if misfit > 1 or np.mean(shape.view(axes.window(-0.4 + 0.3j, 0.8), 16) == BACKGROUND) > 0.3:
         return None
-    return Landmarks(ends[0], middle, ends[1], misfit)
+    return Landmarks(ends[0], middle, ends[1], pegged, misfit)
 
 
 def _measure(
@@ -118,13 +122,14 @@ def _measure(
     measures = [
         ("span", abs(axes.unit) / shape.radius),
         ("bearing", _degrees(axes.from_image(shape.centre) / 1j)),
+        ("depth", axes.from_image(shape.centre).imag),
         ("lean", (leans[0] + leans[1]) / 2),
         ("fan", leans[1] - leans[0]),
         *(("half-width", edge) for edge in seen),
     ]
     if len(seen) == 2:
         measures.append(("imbalance", seen[1] - seen[0]))
-    elif middle is None:
+    elif middle is None or not seen:
         measures.append(("imbalance", math.inf))
     if middle is not None:
         place = axes.from_image(middle)
@@ -132,12 +137,24 @@ def _measure(
     return measures
 
 
+def _has_plate(shape: Silhouette, axes: Axes, bottom: complex) -> bool:
+    """Whether the middle gap is wider at its bottom than fingers can spread."""
+    strip = shape.view(axes.window(complex(-0.4, bottom.imag - 0.1), 0.8), 40)[0]
+    return shape.bright and bool(np.count_nonzero(strip[5:-5] == BACKGROUND) >= 16)
+
+
+def _has_long_fingers(shape: Silhouette, axes: Axes) -> bool:
+    """False for the notches between the tips of closed fingers."""
+    strip = shape.view(axes.window(-1.25 - 0.55j, 2.5), 50)[0]
+    return bool(np.count_nonzero(strip != BACKGROUND) >= 14)
+
+
 def _has_two_fingers_between(shape: Silhouette, axes: Axes) -> bool:
     return bool(np.mean(shape.view(axes.window(-0.33 - 0.8j, 0.66), 16) == SKIN) > 0.88)
 
 
 def _misfit(measures: list[tuple[str, float]], limits: dict[str, tuple[float, float]]) -> float:
-    ranges = ((value, *limits[name]) for name, value in measures)
+    ranges = ((value, *limits[name]) for name, value in measures if name in limits)
     return max(abs(2 * value - least - most) / (most - least) for value, least, most in ranges)
 
 

@@ -3,8 +3,12 @@
 Galleries record these names, so a recipe never changes: a different square is a new version.
 """
 
-from collections.abc import Callable
-from statistics import fmean
+import cmath
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from palmtorch.errors import InputError, NoPalmError, Refusal
 from palmtorch.roi.geometry import Axes
@@ -15,7 +19,7 @@ DEFAULT_RECIPE = "two-gap/1"
 
 _HALF_WIDTH = 0.82  # of the usual palm, in spans
 _USUAL_REST = 0.3  # of a finger's base, where the image ends before the hand does
-_SIDE, _TOP = 0.63, 0.11  # the two-gap square and its distance from the gaps, in palm widths
+_SIDE, _TOP = 0.66, 0.1  # the two-gap square and its distance from the gaps, in palm widths
 
 # The axes in which the ROI is the unit square.
 Recipe = Callable[[Silhouette, Landmarks], Axes]
@@ -24,16 +28,29 @@ Recipe = Callable[[Silhouette, Landmarks], Axes]
 def _two_gap(shape: Silhouette, valleys: Landmarks) -> Axes:
     """Tamrakar and Khanna: a square centred under the line that touches the two outer gaps."""
     axes = valleys.axes
-    edges = (
-        shape.steps_to_edge(axes.to_image(depth * 1j), way * axes.unit) or _HALF_WIDTH
-        for depth in (0.3, 0.4, 0.5)
-        for way in (-1, 1)
-    )
     # The gaps move apart as fingers spread, and the palm's edges move with the light, so the two
     # size the square together. The cap keeps a thumb that lies alongside out of it.
-    width = 2 * fmean(min(edge, 1) for edge in edges)
-    size = (width + 2 * _HALF_WIDTH) / 2
+    width = 2 * _half_widths(shape, axes, (0.3, 0.4, 0.5)).clip(max=1).mean()
+    size = float(width + 2 * _HALF_WIDTH) / 2
+    if valleys.pegged:
+        axes = _halfway_to_midline(shape, axes)
     return axes.window(size * complex(-_SIDE / 2, _TOP), size * _SIDE)
+
+
+def _half_widths(shape: Silhouette, axes: Axes, depths: Sequence[float]) -> NDArray[np.float64]:
+    """(depths, 2): the spans from the y axis to the palm's left and right edges."""
+    starts = [axes.to_image(depth * 1j) for depth in depths]
+    steps = (-axes.unit, axes.unit)
+    return np.array([[shape.steps_to_edge(at, by) or _HALF_WIDTH for by in steps] for at in starts])
+
+
+def _halfway_to_midline(shape: Silhouette, axes: Axes) -> Axes:
+    """Pegs pull the webs about, but hold the palm's direction, so that has an equal say."""
+    depths = (0.35, 0.45, 0.55, 0.65, 0.75, 0.85)
+    left, right = _half_widths(shape, axes, depths).T
+    slope = np.polyfit(depths, (right - left) / 2, 1)[0]
+    turn, pivot = cmath.rect(1, -math.atan(slope) / 2), 0.3j
+    return Axes(axes.to_image(pivot - pivot * turn), axes.unit * turn)
 
 
 def _three_valley(shape: Silhouette, valleys: Landmarks) -> Axes:

@@ -28,6 +28,8 @@ _MIN_WIDTH = 3  # pixels
 _MAX_MOVE = 17  # pixels
 _MIN_STEP = 0.3  # the contrast at a valley, as a part of the palm's
 _MIN_CONTRAST = 0.5  # between palm and gap, as a part of the whole scene's
+_ACROSS_EDGE = np.array([-0.15, 0, 0.03, 0.06, 0.1])  # spans outside it
+_MIN_SIDE_STEP = 0.25  # likewise
 _MAX_SHADE = 0.1  # how much of the palm may look like background
 
 
@@ -44,7 +46,20 @@ def refine(grey: Grey, shape: Silhouette, rough: Landmarks) -> Landmarks | None:
         if bottom is None or abs(bottom + 100 * corner) > _MAX_MOVE:
             return None
         bottoms.append(square.to_image(bottom / _PATCH))
+    if not _has_sides(shape, rough.axes):
+        return None
     return replace(rough, left=bottoms[0], right=bottoms[1])
+
+
+def _has_sides(shape: Silhouette, axes: Axes) -> bool:
+    """Whether the palm's sides are edges in the image, and not a threshold's line across shading."""
+    start, sign = axes.to_image(0.3j), 1 if shape.bright else -1
+    for step in (-axes.unit, axes.unit):
+        if edge := shape.steps_to_edge(start, step):
+            levels = sign * shape.levels_at(start + (edge + _ACROSS_EDGE) * step)
+            if levels[0] - levels[1:].min() < _MIN_SIDE_STEP * shape.contrast:
+                return False
+    return True
 
 
 def _bottom(patch: NDArray, palm: NDArray, scene_contrast: float) -> complex | None:

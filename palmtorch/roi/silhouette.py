@@ -16,6 +16,7 @@ BACKGROUND, UNSEEN, SKIN = 0, 128, 255
 _WORKING_PIXELS = 384 * 288
 _MIN_CONTRAST = 3  # grey levels between hand and background
 _MIN_AREA = 0.005  # of the image
+_MAX_CONTACT = 0.6  # of the image's edge
 _PADDING = 3  # grey levels up to this are the black corners of a turned picture
 _LEVELS = np.arange(256.0)
 # Thresholds to try: which of Otsu's splits (see `_splits`), and where in it, from 0 at the
@@ -56,6 +57,18 @@ class Silhouette:
             return None
         steps = float(ahead.min())
         return None if self.at_frame(np.array(start + steps * step)) else steps
+
+    def levels_at(self, points: NDArray[np.complex128]) -> NDArray[np.float64]:
+        """The grey level nearest to each point."""
+        return self.grey.take(self._nearest(points)).astype(float)
+
+    def contains(self, points: NDArray[np.complex128]) -> NDArray[np.bool_]:
+        return (self.mask.take(self._nearest(points)) == SKIN) & ~self.at_frame(points)
+
+    def _nearest(self, points: NDArray[np.complex128]) -> NDArray[np.intp]:
+        pixels = points / self.reduction
+        index = (pixels.imag.astype(int), pixels.real.astype(int))
+        return np.ravel_multi_index(index, self.mask.shape, "clip")
 
     def at_frame(self, points: NDArray[np.complex128]) -> NDArray[np.bool_]:
         """Which of the points lie on the image's edge."""
@@ -122,8 +135,16 @@ def _largest_borders(binary: NDArray) -> Iterator[tuple[NDArray, list[NDArray]]]
     parents = {i: tree[0, i, 3] for i, border in enumerate(borders) if len(border) > 24}
     areas = {i: cv2.contourArea(borders[i]) for i, parent in parents.items() if parent < 0}
     for shape in sorted(areas, key=areas.__getitem__, reverse=True)[:2]:
-        if areas[shape] > _MIN_AREA * binary.size:
+        if areas[shape] > _MIN_AREA * binary.size and not _is_backdrop(borders[shape], binary):
             yield borders[shape], [borders[i] for i, parent in parents.items() if parent == shape]
+
+
+def _is_backdrop(border: NDArray, binary: NDArray) -> bool:
+    """Whether the shape runs along most of the image's edge."""
+    rows, columns = binary.shape
+    x, y = border[:, 0].T
+    on_edge = (x == 0) | (y == 0) | (x == columns - 1) | (y == rows - 1)
+    return bool(np.count_nonzero(on_edge) > _MAX_CONTACT * 2 * (rows + columns))
 
 
 def _silhouette(
