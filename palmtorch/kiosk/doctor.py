@@ -1,0 +1,97 @@
+"""Checks of an installation. None of them pulses the lock or enrols anybody."""
+
+import time
+from collections.abc import Callable
+
+import torch
+
+from palmtorch.data.synthetic.hands import synthetic_hand
+from palmtorch.devices import resolve_device
+from palmtorch.errors import PalmtorchError
+from palmtorch.gallery.comparison import compare
+from palmtorch.kiosk.config import Config
+from palmtorch.kiosk.devices import open_devices
+from palmtorch.kiosk.health import check_log, running_health
+from palmtorch.kiosk.monitor import check_clock, check_gallery
+from palmtorch.kiosk.occupancy import is_occupied
+from palmtorch.kiosk.office import Office
+from palmtorch.kiosk.simulation import simulate
+from palmtorch_hardware import Health
+
+
+def examine(config: Config | None, device: str | None = None) -> dict[str, Health]:
+    """With no `config`, the simulated camera and lock stand in for the real ones."""
+    device = device or (config.gallery.device if config else "auto")
+    findings = {
+        "device": _attempt(lambda: _check_device(device)),
+        "match": _attempt(lambda: _check_match(device)),
+    }
+    if config is None:
+        with simulate() as simulation:
+            simulation.kiosk.monitor.check_now()
+            parts = simulation.kiosk.board.parts
+        return findings | {
+            part: Health(parts[part].ok, "simulated" if parts[part].ok else parts[part].detail)
+            for part in ("camera", "lock", "gallery")
+        }
+    with Office(config) as office:
+        return findings | _check_hardware(office) | _check_files(office)
+
+
+def _attempt(check: Callable[[], Health]) -> Health:
+    try:
+        return check()
+    except (PalmtorchError, OSError, RuntimeError) as error:
+        return Health(False, str(error))
+
+
+def _check_device(name: str) -> Health:
+    device = resolve_device(name)
+    model = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
+    return Health(True, f"{device}{model}, PyTorch {torch.__version__}")
+
+
+def _check_match(device: str) -> Health:
+    """The known answer: a synthetic palm matches itself in another pose, and not another palm."""
+    first, again, other = (synthetic_hand(*hand).image for hand in ((1, 0), (1, 1), (2, 0)))
+    different = compare(first, other, device=device)
+    began = time.perf_counter()
+    same = compare(first, again, device=device)
+    milliseconds = 1000 * (time.perf_counter() - began)
+    return Health(
+        same.accepted and not different.accepted,
+        f"synthetic hands, {same.method}: same palm {same.distance:.3f}, another "
+        f"{different.distance:.3f}, threshold {same.threshold:.3f}, {milliseconds:.0f} ms",
+    )
+
+
+def _check_hardware(office: Office) -> dict[str, Health]:
+    config = office.config
+    if is_occupied(config.folder):  # the devices are the kiosk's, so ask it
+        return running_health(office.records)
+    with open_devices(config) as devices:
+        findings = {"camera": devices.eye.check(lit=True), "lock": devices.lock.check()}
+        return findings | ({"lights": devices.eye.lights.check()} if config.lights else {})
+
+
+def _check_files(office: Office) -> dict[str, Health]:
+    has_password = office.password_hash is not None
+    return {
+        "gallery": _attempt(lambda: _check_people(office)),
+        "log": check_log(office.records, write=True),
+        "clock": check_clock(office),
+        "password": Health(
+            has_password, "set" if has_password else "not set: run `palmtorch operator password`"
+        ),
+    }
+
+
+def _check_people(office: Office) -> Health:
+    health = check_gallery(office)
+    if not health.ok:
+        return health
+    office.gallery.warm_up()
+    broken = [each.person.id for each in office.roster() if each.standing.endswith("missing")]
+    if broken:
+        return Health(False, f"palm or PIN missing, so invite again: {', '.join(broken)}")
+    return health
