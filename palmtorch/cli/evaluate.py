@@ -1,9 +1,10 @@
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from palmtorch.cli.console import print_json
+from palmtorch.cli.console import print_json, say
 from palmtorch.cli.options import (
     METHODS_HELP,
     DataArgument,
@@ -15,10 +16,16 @@ from palmtorch.cli.options import (
     SettingsOption,
     parse_settings,
 )
+from palmtorch.cli.reporting import OUT_HELP, ImagesPerSessionOption, OverwriteOption, command_line
 from palmtorch.cli.summary import print_results
+from palmtorch.errors import InputError
+
+if TYPE_CHECKING:
+    from palmtorch.evaluation.experiment import Experiment
 
 
 def evaluate(
+    context: typer.Context,
     data: DataArgument,
     method: Annotated[
         list[str] | None, typer.Option(help=f"Repeatable; elastic by default. {METHODS_HELP}")
@@ -31,13 +38,26 @@ def evaluate(
         ),
     ] = None,
     palms: PalmsOption = None,
-    images_per_session: Annotated[
-        int | None, typer.Option(help="Keep N images a session, and drop palms that have fewer.")
-    ] = None,
+    images_per_session: ImagesPerSessionOption = None,
     first_n: Annotated[
         int | None, typer.Option(help="The images to enrol for each palm, under first-n and ktu.")
     ] = None,
     assignments: SettingsOption = None,
+    out: Annotated[Path | None, typer.Option(help=OUT_HELP)] = None,
+    pictures: Annotated[
+        bool, typer.Option("--pictures", help="Show the worst pairs' palms in the report.")
+    ] = False,
+    scores: Annotated[
+        list[str] | None,
+        typer.Option(metavar="pyeer|bob", help="Export every score into --out. Repeatable."),
+    ] = None,
+    model: Annotated[
+        list[Path] | None, typer.Option(help="A saved model to score without a fit. Repeatable.")
+    ] = None,
+    save_model: Annotated[
+        Path | None, typer.Option(help="The file to keep the fitted method in, for --model.")
+    ] = None,
+    overwrite: OverwriteOption = False,
     input: InputOption = "auto",
     recipe: RecipeOption = None,
     device: DeviceOption = "auto",
@@ -52,12 +72,21 @@ def evaluate(
 
     from palmtorch.data.protocols import split_database
     from palmtorch.evaluation.experiment import Experiment, select
+    from palmtorch.evaluation.fitted import run_fitted, save_fitted
     from palmtorch.evaluation.team import Team
     from palmtorch.methods import DEFAULT_METHOD, create_methods
     from palmtorch.progress import progress_bars
 
+    if (pictures or scores) and not out:
+        raise InputError("--pictures and --scores add to a report, so they need --out DIR.")
+    names = method or ([] if model else [DEFAULT_METHOD])
+    if assignments and not names:
+        raise InputError("A model brings its own settings, so --set needs a --method.")
+    if save_model:
+        _check_model_file(save_model, len(set(names)), overwrite)
+
     team = Team.join(device)
-    methods = create_methods(method or [DEFAULT_METHOD], team.device, parse_settings(assignments))
+    methods = create_methods(names, team.device, parse_settings(assignments))
     database = select(data, palms, images_per_session)
     experiment = Experiment(
         database,
@@ -67,13 +96,60 @@ def evaluate(
         recipe=recipe,
         resume_folder=resume_folder or user_cache_path("palmtorch"),
     )
+    written = {}
     with progress_bars(team.rank == 0), experiment:
         for each in methods:
             experiment.check(each)
-        results = [experiment.run(each) for each in methods]
-    if team.rank > 0:
-        return
+        if out and team.rank == 0:
+            _check_out(
+                out, data, overwrite, scores or [], experiment, len(methods) + len(model or [])
+            )
+        results = [run_fitted(experiment, file) for file in model or []]
+        results += [experiment.run(each) for each in methods]
+        if team.rank > 0:
+            return
+        if save_model:
+            save_fitted(experiment, methods[0], save_model)
+            written["model"] = str(save_model)
+        if out:
+            from palmtorch.evaluation.report import write_report
+
+            page = write_report(
+                results,
+                out,
+                pictures=pictures,
+                scores=scores or (),
+                overwrite=overwrite,
+                command=command_line(context),
+            )
+            written["report"] = str(page)
     if as_json:
-        print_json({**experiment.to_json(), "results": [result.to_json() for result in results]})
-    else:
-        print_results(experiment, results)
+        found = [result.to_json() for result in results]
+        print_json({**experiment.to_json(), "results": found, **written})
+        return
+    print_results(experiment, results)
+    for kind, path in written.items():
+        say(f"\n{kind.capitalize():<10}{path}")
+
+
+def _check_model_file(file: Path, methods: int, overwrite: bool) -> None:
+    if methods != 1:
+        raise InputError("--save-model keeps one method, so give exactly one --method.")
+    if file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
+        raise InputError(f"{file}: a model cannot be written there. Name a file in a folder.")
+    if file.exists() and not overwrite:
+        raise InputError(f"{file}: it exists already. Add --overwrite to replace it.")
+
+
+def _check_out(
+    out: Path, data: Path, overwrite: bool, scores: list[str], experiment: "Experiment", runs: int
+) -> None:
+    """Raise before the long computation what writing the report would raise after it."""
+    from palmtorch.evaluation.report.folder import ReportFolder, check_outside
+    from palmtorch.evaluation.scorefiles.export import check_export
+
+    check_outside(out, data)
+    ReportFolder(out, overwrite)
+    split = experiment.split
+    pairs = len(split.gallery) * len(split.probes) // (2 if split.each_pair_once else 1)
+    check_export(scores, experiment.database, [pairs] * runs, out)

@@ -1,0 +1,47 @@
+"""What the commands that write a report share."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from palmtorch.cli.console import print_table, say
+
+if TYPE_CHECKING:
+    from palmtorch.evaluation.report.document import Table
+
+OUT_HELP = "The folder for report.html, with its plots and tables."
+
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what an earlier run wrote.")
+]
+ImagesPerSessionOption = Annotated[
+    int | None, typer.Option(help="Keep N images a session, and drop palms that have fewer.")
+]
+
+
+def command_line(context: typer.Context) -> str:
+    """The command that repeats this one."""
+    words = context.command_path.split()
+    for parameter in context.command.params:
+        given, flag = context.params[str(parameter.name)], parameter.opts[0]
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is not None and value != parameter.default:
+                words += [flag] * flag.startswith("-") + [str(value)] * (value is not True)
+    return shlex.join(words)
+
+
+def print_tables(tables: Iterable[Table]) -> None:
+    from palmtorch.evaluation.report.document import Cell, Rate, cell_text
+
+    def text(cell: Cell) -> str:
+        return (
+            f"{cell} ({cell.bounds})" if isinstance(cell, Rate) and cell.bounds else cell_text(cell)
+        )
+
+    for table in tables:
+        say(f"\n{table.title}")
+        print_table(table.header, ([text(cell) for cell in row] for row in table.rows))

@@ -1,0 +1,163 @@
+"""The sections of a report that give rates, curves and the worst pairs."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from palmtorch.evaluation.confidence import (
+    FEWEST_ERRING_PALMS,
+    FMRS,
+    LEVEL,
+    REPLICATES,
+    Interval,
+)
+from palmtorch.evaluation.rates import ErrorRates
+from palmtorch.evaluation.report import plots
+from palmtorch.evaluation.report.document import Cell, Picture, Plot, Rate, Section, Table
+from palmtorch.evaluation.report.findings import Findings
+
+_FPIRS = ("1e-1", "1e-2", "1e-3")
+_RANKS = (5, 10)
+_RATES_HEADER = (
+    "Method",
+    "EER",
+    *(f"FNMR at FMR {fmr}" for fmr in FMRS),
+    "Genuine pairs",
+    "Impostor pairs",
+)
+_DET_CAPTION = "Lower is better, and a dot marks the EER. A rate of zero is drawn on the axis."
+_MARKS = {
+    "†": f"† The errors come from fewer than {FEWEST_ERRING_PALMS} palms, so other palms may well "
+    "fall outside this interval.",
+    "‡": "‡ No genuine attempt failed, and resampling cannot show what was never seen. The bound "
+    "is the share of palms that could fail without one turning up among this many.",
+}
+
+
+def rates_tables(found: Sequence[Findings]) -> list[Table]:
+    per_comparison = Table(
+        "Per comparison",
+        (*_RATES_HEADER, "EER threshold"),
+        [
+            [*_rates(it.name, it.rates, it.intervals), it.sign * it.rates.equal_error.threshold]
+            for it in found
+        ],
+        "Every probe against every template. This is what most papers report.",
+        "per-comparison",
+    )
+    per_palm = Table(
+        "Per palm",
+        _RATES_HEADER,
+        [
+            _rates(it.name, it.searches.per_palm, it.per_palm_intervals)
+            for it in found
+            if it.searches
+        ],
+        "Every probe against every palm, by the best of its templates. This is what a door sees.",
+        "per-palm",
+    )
+    return [table for table in (per_comparison, per_palm) if table.rows]
+
+
+def _rates(name: str, rates: ErrorRates, intervals: Mapping[str, Interval]) -> list[Cell]:
+    fnmrs = [Rate(rates.fnmr_at_fmr[fmr], intervals.get(fmr)) for fmr in FMRS]
+    eer = Rate(rates.eer, intervals.get("eer"))
+    return [name, eer, *fnmrs, len(rates.genuine), len(rates.impostor)]
+
+
+def verification(found: Sequence[Findings]) -> Section:
+    tables, named = rates_tables(found), {it.name: it.rates for it in found}
+    per_palm = {it.name: it.searches.per_palm for it in found if it.searches}
+    drawn = [
+        Plot("det", "DET, per comparison", plots.det(named), _DET_CAPTION),
+        Plot("roc", "ROC, per comparison", plots.roc(named), "Higher is better."),
+    ]
+    if per_palm:
+        drawn.append(Plot("det-per-palm", "DET, per palm", plots.det(per_palm), _DET_CAPTION))
+    spread = plots.distributions(named, [it.sign for it in found])
+    caption = "Per comparison. The scale is logarithmic, since the errors lie in the tails."
+    drawn.append(Plot("distributions", "Score distributions", spread, caption))
+    text = "Is this the palm that it claims to be? "
+    if any(it.intervals for it in found):
+        text += (
+            f"Under a rate is its {LEVEL:.0%} confidence interval, from {REPLICATES:,} resamplings "
+            "of the palms. "
+        )
+    if not all(it.intervals for it in found):
+        text += "Scores that name no palms get no confidence interval. "
+    return Section(
+        "Verification", text.strip(), notes=footnotes(tables), tables=tables, plots=drawn
+    )
+
+
+def identification_table(found: Sequence[Findings]) -> Table:
+    rows: list[list[Cell]] = []
+    for it in found:
+        if searches := it.searches:
+            ranks = (float(searches.cmc[:rank][-1]) for rank in _RANKS)
+            rates = map(Rate, (*ranks, *(searches.fnir_at_fpir[fpir] for fpir in _FPIRS)))
+            rank1 = Rate(searches.rank1, it.intervals.get("rank1"))
+            rows.append([it.name, rank1, *rates, searches.open_set_strangers])
+    ranks_header = (f"Rank-{rank}" for rank in (1, *_RANKS))
+    return Table(
+        "Searching all the palms",
+        ["Method", *ranks_header, *(f"FNIR at FPIR {fpir}" for fpir in _FPIRS), "Strangers"],
+        rows,
+        "Ranks count palms, not templates, and only probes whose palm is enrolled. FNIR is the "
+        "share of those not found first within the threshold, and FPIR the share of strangers "
+        "who find someone.",
+        "identification",
+    )
+
+
+def identification(found: Sequence[Findings]) -> Section:
+    searches = {it.name: it.searches for it in found if it.searches}
+    if not searches:
+        return Section("Identification", "It needs a score for each named probe against each palm.")
+    cmc = plots.cmc({name: it.cmc for name, it in searches.items()})
+    open_set = plots.det({name: it.open_set for name, it in searches.items()}, plots.OPEN_SET)
+    drawn = [
+        Plot("cmc", "CMC, closed set", cmc, "Higher is better."),
+        Plot("open-set", "DET, open set", open_set, "Lower is better."),
+    ]
+    tables = [identification_table(found)]
+    text = "Whose palm is this, if anyone's?"
+    return Section("Identification", text, notes=footnotes(tables), tables=tables, plots=drawn)
+
+
+def footnotes(tables: Sequence[Table]) -> list[str]:
+    """What the marks in these tables mean."""
+    rates = [cell for it in tables for row in it.rows for cell in row if isinstance(cell, Rate)]
+    notes = [note for mark, note in _MARKS.items() if any(mark in rate.bounds for rate in rates)]
+    if any(rate.value is None for rate in rates):
+        notes.append("A dash marks a rate that needs more impostors than there are.")
+    return notes
+
+
+def worst_pairs(
+    found: Sequence[Findings],
+    stems: Sequence[str],
+    pictures: Sequence[Callable[[int], Picture] | None],
+) -> Section:
+    tables = []
+    for it, stem, picture in zip(found, stems, pictures, strict=True):
+        for kind, pairs in it.worst.items():
+            header = ["Probe", "Probe's palm", "Template", "Template's palm"]
+            header += ["Probe's ROI", "Template's ROI"] * bool(picture)
+            rows: list[list[Cell]] = [
+                [
+                    *it.images[probe],
+                    *it.images[reference],
+                    *((picture(probe), picture(reference)) if picture else ()),
+                    it.sign * distance,
+                ]
+                for probe, reference, distance in pairs
+            ]
+            header.append("Distance" if it.sign > 0 else "Similarity")
+            title = f"{it.name}: the {'least' if kind == 'genuine' else 'most'} alike {kind} pairs"
+            name = f"worst-{kind}-{stem}"
+            tables.append(Table(title, header, rows, name=name, folded=it is not found[0]))
+    if not tables:
+        return Section("Worst pairs", "These scores do not name their pairs.")
+    text = "Mislabelled and badly cut images show up here. The same palms are listed only once."
+    if any(pictures):
+        text += " The pictures are biometric data: mind who gets this file."
+    return Section("Worst pairs", text, tables=tables)

@@ -1,0 +1,1 @@
+"""Scores as text: ours for pyeer and bob, and anyone's for our metrics."""
