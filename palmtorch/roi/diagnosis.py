@@ -1,5 +1,8 @@
 """Why a shape gave no finger valleys, so that the person can be told what to do."""
 
+import math
+from itertools import permutations
+
 import cv2
 import numpy as np
 
@@ -9,7 +12,7 @@ from palmtorch.roi.valleys import MAX_VALLEYS, find_tips, find_valleys
 
 _DARK = 20  # grey level
 # Widths of the shape's edge, in its radii.
-_BLURRED_EDGE, _NO_EDGE = 0.3, 0.6
+_BLURRED_EDGE, _NO_EDGE = 0.4, 0.7
 _REACH = 1.85  # palm radii from its centre to the middle of the fingers
 
 
@@ -24,9 +27,10 @@ def diagnose(shape: Silhouette) -> Refusal:
     contact = np.abs(shape.outline[on_frame] - shape.centre) / shape.radius
     cut_off = bool((contact < 1.5).any())
     # A cut through the palm is longer than one through the wrist.
-    cut_through = np.count_nonzero(contact < 2) * shape.reduction > 2.3 * shape.radius
+    cut_through = np.count_nonzero(contact < 1.6) * shape.reduction > 1.9 * shape.radius
     gaps = sum(abs(valley.opening) > 0.6 for valley in valleys)
-    closed = _has_closed_fingers(shape)
+    limbs = _limbs(shape)
+    closed = _has_closed_fingers(shape, limbs)
 
     if edge > _NO_EDGE or not (cut_off or closed or gaps >= 2):
         return Refusal.NO_HAND
@@ -34,6 +38,8 @@ def diagnose(shape: Silhouette) -> Refusal:
         return Refusal.TOO_DARK if gaps or closed else Refusal.NO_HAND
     if edge > _BLURRED_EDGE:
         return Refusal.BLURRED if gaps or closed else Refusal.NO_HAND
+    if _has_uneven_fingers(limbs) and gaps < 4:
+        return Refusal.FINGERS_CLOSED
     if closed and not (cut_off and (cut_through or gaps >= 4)):
         return Refusal.FINGERS_CLOSED
     return Refusal.PALM_CUT_OFF if cut_off else Refusal.FINGERS_CLOSED
@@ -48,9 +54,8 @@ def _edge_width(shape: Silhouette, border: np.ndarray, contrast: float) -> float
     return contrast / max(slope - 0.5, 1e-3) * shape.reduction / shape.radius
 
 
-def _has_closed_fingers(shape: Silhouette) -> bool:
+def _has_closed_fingers(shape: Silhouette, limbs: list[tuple[float, float]]) -> bool:
     """Whether a limb at least two fingers wide leaves the palm, and is not the arm."""
-    limbs = _limbs(shape)
     tips = find_tips(shape)
     tips = tips[~shape.at_frame(tips)] - shape.centre
     ends = np.angle(tips[np.abs(tips) > _REACH * shape.radius])
@@ -61,6 +66,14 @@ def _has_closed_fingers(shape: Silhouette) -> bool:
         if 0.75 < width < 3 and not is_arm:
             return True
     return False
+
+
+def _has_uneven_fingers(limbs: list[tuple[float, float]]) -> bool:
+    """Whether a single finger lies beside several that touch."""
+    return any(
+        0.25 < thin < 0.65 and 1.7 * thin < thick < 2 and math.cos(one - other) > 0.55
+        for (one, thin), (other, thick) in permutations(limbs, 2)
+    )
 
 
 def _limbs(shape: Silhouette) -> list[tuple[float, float]]:

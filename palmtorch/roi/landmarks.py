@@ -80,9 +80,8 @@ def _as_outer_gaps(
     shape: Silhouette, left: Valley, right: Valley, valleys: list[Valley]
 ) -> Landmarks | None:
     across = right.point - left.point
-    if abs(across) < max(_MIN_SPAN * shape.reduction, 0.7 * shape.radius):
-        return None
-    if ((shape.centre - left.point) / across).imag < 0.55:
+    span, depth = abs(across), ((shape.centre - left.point) / (across or 1)).imag
+    if span < _MIN_SPAN * shape.reduction or not 0.7 < span / shape.radius < 2 or depth < 0.55:
         return None
     for _ in range(2):
         ends = left.bottom(across), right.bottom(across)
@@ -97,6 +96,8 @@ def _as_outer_gaps(
     pegged = gap is not None and _has_plate(shape, axes, others[gap])
     if pegged:
         misfit, middle = _misfit(measures, _HIDDEN), axes.to_image(_USUAL_MIDDLE)
+    elif shape.tones.faint:
+        return None
     elif gap is None:
         beside = (
             v.is_gap and abs(at.real) < 1.3 and -0.2 < at.imag < 0.55 for v, at in others.items()
@@ -109,6 +110,8 @@ def _as_outer_gaps(
     else:
         return None
     if misfit > 1 or np.mean(shape.view(axes.window(-0.4 + 0.3j, 0.8), 16) == BACKGROUND) > 0.3:
+        return None
+    if not _has_four_roots(shape, axes):
         return None
     return Landmarks(ends[0], middle, ends[1], pegged, misfit)
 
@@ -140,13 +143,19 @@ def _measure(
 def _has_plate(shape: Silhouette, axes: Axes, bottom: complex) -> bool:
     """Whether the middle gap is wider at its bottom than fingers can spread."""
     strip = shape.view(axes.window(complex(-0.4, bottom.imag - 0.1), 0.8), 40)[0]
-    return shape.bright and bool(np.count_nonzero(strip[5:-5] == BACKGROUND) >= 16)
+    return shape.tones.bright and bool(np.count_nonzero(strip[5:-5] == BACKGROUND) >= 16)
+
+
+def _has_four_roots(shape: Silhouette, axes: Axes) -> bool:
+    """Whether a finger starts on both sides of both valleys."""
+    strip = shape.view(axes.window(-1 - 0.15j, 2), 40)[0]
+    return bool((strip.reshape(4, 10) != BACKGROUND).any(1).all())
 
 
 def _has_long_fingers(shape: Silhouette, axes: Axes) -> bool:
     """False for the notches between the tips of closed fingers."""
-    strip = shape.view(axes.window(-1.25 - 0.55j, 2.5), 50)[0]
-    return bool(np.count_nonzero(strip != BACKGROUND) >= 14)
+    strip = shape.view(axes.window(-1.25 - 0.45j, 2.5), 50)[0]
+    return bool(np.count_nonzero(strip != BACKGROUND) >= 12)
 
 
 def _has_two_fingers_between(shape: Silhouette, axes: Axes) -> bool:

@@ -35,14 +35,14 @@ _MAX_SHADE = 0.1  # how much of the palm may look like background
 
 def refine(grey: Grey, shape: Silhouette, rough: Landmarks) -> Landmarks | None:
     """The landmarks with exact outer valleys, or None if the grey levels do not bear them out."""
-    sign = 1 if shape.bright else -1
+    sign = 1 if shape.tones.bright else -1
     palm = sign * sample_square(grey, rough.axes.window(-0.45 + 0.25j, 0.9), 24).astype(np.float32)
     bottoms = []
     for valley in (rough.left, rough.right):
         corner = -complex(_COLUMN, _ROW) / 100
         square = Axes(valley, rough.axes.unit).window(corner, _PATCH / 100)
         patch = sign * sample_square(grey, square, _PATCH).astype(np.float32)
-        bottom = _bottom(cv2.GaussianBlur(patch, (5, 5), 1), palm, shape.contrast)
+        bottom = _bottom(cv2.GaussianBlur(patch, (5, 5), 1), palm, shape.tones.contrast)
         if bottom is None or abs(bottom + 100 * corner) > _MAX_MOVE:
             return None
         bottoms.append(square.to_image(bottom / _PATCH))
@@ -53,11 +53,11 @@ def refine(grey: Grey, shape: Silhouette, rough: Landmarks) -> Landmarks | None:
 
 def _has_sides(shape: Silhouette, axes: Axes) -> bool:
     """Whether the palm's sides are edges in the image, and not a threshold's line across shading."""
-    start, sign = axes.to_image(0.3j), 1 if shape.bright else -1
+    start = axes.to_image(0.3j)
     for step in (-axes.unit, axes.unit):
         if edge := shape.steps_to_edge(start, step):
-            levels = sign * shape.levels_at(start + (edge + _ACROSS_EDGE) * step)
-            if levels[0] - levels[1:].min() < _MIN_SIDE_STEP * shape.contrast:
+            levels = shape.levels_at(start + (edge + _ACROSS_EDGE) * step)
+            if abs(levels[1:] - levels[0]).max() < _MIN_SIDE_STEP * shape.tones.contrast:
                 return False
     return True
 

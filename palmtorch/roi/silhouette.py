@@ -1,8 +1,9 @@
-"""Otsu segmentation and border tracing: the shapes in an image that might be a hand."""
+"""Border tracing: the shapes in an image that might be a hand."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,20 +11,13 @@ from numpy.typing import NDArray
 
 from palmtorch.data.images import Grey
 from palmtorch.roi.geometry import Axes, as_complex
+from palmtorch.roi.segmentation import Tones, segmentations
 
 BACKGROUND, UNSEEN, SKIN = 0, 128, 255
 
 _WORKING_PIXELS = 384 * 288
-_MIN_CONTRAST = 3  # grey levels between hand and background
 _MIN_AREA = 0.005  # of the image
 _MAX_CONTACT = 0.6  # of the image's edge
-_PADDING = 3  # grey levels up to this are the black corners of a turned picture
-_LEVELS = np.arange(256.0)
-# Thresholds to try: which of Otsu's splits (see `_splits`), and where in it, from 0 at the
-# background's mean level to 1 at the hand's. Otsu's own is 0.5.
-_LADDER = ((0, 0.4), (0, 0.2), (0, 0.6), (0, 0.08), (1, 0.5), (0, 0.02), (1, 0.75), (2, 0.5))
-# Low thresholds are for fingers in deep shade, which a crease there may still part from the palm.
-_BRIDGED_BELOW, _BRIDGE = 0.1, np.ones((5, 5), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -34,8 +28,7 @@ class Silhouette:
     holes: list[NDArray[np.complex128]]
     centre: complex  # of the largest circle that fits inside
     radius: float
-    bright: bool  # whether the shape is brighter than its background
-    contrast: float  # between the scene's two tones
+    tones: Tones
     grey: Grey  # the reduced image
     mask: Grey  # the shape in it
     reduction: int
@@ -50,13 +43,13 @@ class Silhouette:
 
     def steps_to_edge(self, start: complex, step: complex) -> float | None:
         """How many steps lead from `start` out of the shape; None if the image ends first."""
-        ray = (self.outline - start) / step
+        ray = (self.outline - start) * (1 / step)
         above = ray.imag > 0
-        ahead = ray.real[(above != np.roll(above, 1)) & (ray.real > 0)]
-        if not len(ahead):
-            return None
-        steps = float(ahead.min())
-        return None if self.at_frame(np.array(start + steps * step)) else steps
+        crossings = ray.real[1:][above[1:] != above[:-1]].tolist()
+        if above[0] != above[-1]:
+            crossings.append(ray[0].real)
+        steps = min((crossing for crossing in crossings if crossing > 0), default=None)
+        return None if steps is None or self.at_frame(start + steps * step) else steps
 
     def levels_at(self, points: NDArray[np.complex128]) -> NDArray[np.float64]:
         """The grey level nearest to each point."""
@@ -70,8 +63,8 @@ class Silhouette:
         index = (pixels.imag.astype(int), pixels.real.astype(int))
         return np.ravel_multi_index(index, self.mask.shape, "clip")
 
-    def at_frame(self, points: NDArray[np.complex128]) -> NDArray[np.bool_]:
-        """Which of the points lie on the image's edge."""
+    def at_frame(self, points: Any) -> Any:
+        """Whether a point, or each of an array of them, lies on the image's edge."""
         rows, columns = self.mask.shape
         x, y = points.real / self.reduction, points.imag / self.reduction
         return (x < 1.5) | (y < 1.5) | (x > columns - 2.5) | (y > rows - 2.5)
@@ -85,48 +78,9 @@ def silhouettes(grey: Grey) -> Iterator[Silhouette]:
         return
     whole = grey[: rows * reduction, : columns * reduction]
     small = cv2.blur(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3))
-    for contrast, binary in _segmentations(small):
+    for binary, tones in segmentations(small):
         for outline, holes in _largest_borders(binary):
-            yield _silhouette(small, outline, holes, reduction, contrast)
-
-
-def _segmentations(small: NDArray) -> Iterator[tuple[float, NDArray]]:
-    """Binary images of what might be skin, and its contrast: negative where it is darker."""
-    counts = np.bincount(small[::3, ::3].ravel(), minlength=256)
-    rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
-    dark_rim = bool(np.mean(rim < sum(_otsu_means(counts)) / 2) > 0.5)
-    for bright in (dark_rim, not dark_rim):
-        splits = _splits(counts if bright else (counts * (_LEVELS > _PADDING))[::-1])
-        for split, rung in _LADDER:
-            background, hand = splits[split]
-            if hand - background < _MIN_CONTRAST:
-                continue
-            level = math.ceil(background + rung * (hand - background))
-            low, high = (level, 255) if bright else (_PADDING + 1, 255 - level)
-            binary = cv2.inRange(small, np.array(low), np.array(high))
-            if rung < _BRIDGED_BELOW:
-                binary = cv2.morphologyEx(binary, cv2.MORPH_CLOSE, _BRIDGE)
-            yield (splits[0][1] - splits[0][0]) * (1 if bright else -1), binary
-
-
-def _splits(counts: NDArray) -> list[tuple[float, float]]:
-    """Otsu's split of the whole histogram, of its upper class and of its lower class.
-
-    The last two serve scenes of three tones, such as a hand in a grey box with black corners.
-    """
-    whole = _otsu_means(counts)
-    upper = sum(whole) / 2 < _LEVELS
-    return [whole, _otsu_means(counts * upper), _otsu_means(counts * ~upper)]
-
-
-def _otsu_means(counts: NDArray) -> tuple[float, float]:
-    """The mean levels of the two classes into which Otsu's threshold splits a histogram."""
-    below, sums = counts.cumsum(dtype=float), (counts * _LEVELS).cumsum()
-    above = below[-1] - below
-    dark, light = sums / np.maximum(below, 1), (sums[-1] - sums) / np.maximum(above, 1)
-    between = below * above * (light - dark) ** 2
-    best = between.argmax()
-    return (float(dark[best]), float(light[best])) if between[best] else (0, 0)
+            yield _silhouette(small, outline, holes, reduction, tones)
 
 
 def _largest_borders(binary: NDArray) -> Iterator[tuple[NDArray, list[NDArray]]]:
@@ -148,7 +102,7 @@ def _is_backdrop(border: NDArray, binary: NDArray) -> bool:
 
 
 def _silhouette(
-    small: NDArray, outline: NDArray, holes: list[NDArray], reduction: int, contrast: float
+    small: NDArray, outline: NDArray, holes: list[NDArray], reduction: int, tones: Tones
 ) -> Silhouette:
     mask = np.zeros(small.shape, np.uint8)
     cv2.fillPoly(mask, [outline], (SKIN,))
@@ -163,8 +117,7 @@ def _silhouette(
         holes=[enlarged(hole) for hole in holes],
         centre=complex(x - 1, y - 1) * 3 * reduction + _first_pixel(reduction),
         radius=radius * 3 * reduction,
-        bright=contrast > 0,
-        contrast=abs(contrast),
+        tones=tones,
         grey=small,
         mask=mask,
         reduction=reduction,
