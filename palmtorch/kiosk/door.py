@@ -88,13 +88,17 @@ class Door:
 
     def refuse(self, claim: Claim) -> None:
         reason = claim.obstacle or f"no match, {claim.finding}"
-        self._records.events.log(Kind.REFUSED, claim.person_id, reason)
+        with self._records.together():
+            self._records.lockouts.confirm(claim.subject)
+            self._records.events.log(Kind.REFUSED, claim.person_id, reason)
 
     def abandon(self, claim: Claim, cause: str, *, refund: bool) -> None:
         """End an attempt in which no frame was matched."""
         with self._records.together():
             if refund:
                 self._records.lockouts.refund(claim.subject, claim.receipt)
+            else:
+                self._records.lockouts.confirm(claim.subject)
             detail = ", ".join(filter(None, [cause, claim.obstacle]))
             self._records.events.log(Kind.ABANDONED, claim.person_id, detail)
 

@@ -48,7 +48,7 @@ ASK_CODE = Screen(
 )
 NEW_PIN = Screen(Step.NEW_PIN, "Choose a PIN", f"Use {_PIN_LENGTH}.", digits=_PIN, hidden=True)
 REPEAT_PIN = Screen(Step.REPEAT_PIN, "Repeat your PIN", digits=_PIN, hidden=True)
-OBVIOUS_PIN = "That one is too easy to guess. Choose another."
+OBVIOUS_PIN = "That one is too easy to guess."
 PINS_DIFFER = "The two PINs were not the same. Try again."
 
 SHOW_HAND = "Place your open hand"
@@ -56,7 +56,7 @@ CHECKING = "Checking"
 NO_PICTURE = "Waiting for the camera"
 SAVING = Screen(Step.SAVING, "Saving your palm", "This takes a moment.", "wait")
 
-ADMITTED = Screen(Step.RESULT, "Come in", "Push the door.", "open")
+ADMITTED = Screen(Step.RESULT, "Come in", "You may open the door.", "open")
 REFUSED = Screen(Step.RESULT, "Not recognised", "The door stays locked.", "cross")
 BAD_CODE = Screen(Step.RESULT, "Code not accepted", "It may be mistyped, used or too old.", "cross")
 ENROL_AGAIN = Screen(

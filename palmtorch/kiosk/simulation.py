@@ -49,16 +49,17 @@ class SyntheticPerson:
 
 class Simulation:
     """Whoever is `presented` holds up their hand whenever the screen asks, a little differently
-    each time. A person's palm is the synthetic one that has their ID for its number.
+    each time. `hand_of` makes that picture from their ID and a running number.
     """
 
     kiosk: Kiosk
 
-    def __init__(self, relay: SimulatedModbusRelay, lights: SimulatedLcus1) -> None:
+    def __init__(self, relay: SimulatedModbusRelay, lights: SimulatedLcus1, fps: float) -> None:
         self.relay = relay
         self.lights = lights
-        self.people = [SyntheticPerson(*resident) for resident in _RESIDENTS.items()]
+        self.people: list[SyntheticPerson] = []
         self.presented: str | None = None
+        self.hand_of: Callable[[str, int], Grey] = self._synthetic_hand
         self.fingers_closed = False
         self.reaction_seconds = _REACTION_SECONDS
         self.password = secrets.token_urlsafe(12)
@@ -67,7 +68,7 @@ class Simulation:
         self._step, self._since = Step.IDLE, 0.0
         self._pose: tuple[object, Grey] = (None, self._empty)
         self._captures = 100
-        self.camera = ReactingSource(self._scene)
+        self.camera = ReactingSource(self._scene, fps=fps)
         self.faults = {
             "none": lambda: None,
             "camera unplugged": self.camera.unplug,
@@ -78,10 +79,16 @@ class Simulation:
             "lock garbled": relay.garble,
         }
 
+    def crowd(self) -> list[SyntheticPerson]:
+        """Everybody who can be presented, with those whom the operator has invited."""
+        known = {person.id for person in self.people}
+        invited = self.kiosk.office.records.people.all()
+        return self.people + [SyntheticPerson(each.id) for each in invited if each.id not in known]
+
     def invite(self) -> SyntheticPerson:
         """Invite one more person, and have them step up."""
         office = self.kiosk.office
-        taken = {listing.person.id for listing in office.roster()} | {p.id for p in self.people}
+        taken = {person.id for person in self.crowd()}
         person_id = next(str(n) for n in range(1001, 10**9) if str(n) not in taken)
         person = SyntheticPerson(person_id, code=office.invite(person_id, name=_name(person_id)))
         self.people.append(person)
@@ -95,19 +102,22 @@ class Simulation:
         self.fault = fault
 
     def _scene(self) -> Grey:
-        step = self.kiosk.screen.step if self.presented else Step.IDLE
-        looking_since = self.kiosk.flow.looking_since if self.presented else None
+        if (presented := self.presented) is None:
+            return self._empty
+        step, looking_since = self.kiosk.screen.step, self.kiosk.flow.looking_since
         if step != self._step or (looking_since or 0) > self._since:
             self._step, self._since = step, time.monotonic()
             self._captures += step == Step.SCAN
         reacted = time.monotonic() - self._since >= self.reaction_seconds
-        if not self.presented or step != (Step.SCAN if reacted else Step.WITHDRAW):
+        if step != (Step.SCAN if reacted else Step.WITHDRAW):
             return self._empty
-        pose = (self.presented, self._captures, self.fingers_closed)
+        pose = (presented, self._captures, self.fingers_closed)
         if pose != self._pose[0]:
-            hand = synthetic_hand(int(self.presented), self._captures, closed=self.fingers_closed)
-            self._pose = pose, hand.image
+            self._pose = pose, self.hand_of(presented, self._captures)
         return self._pose[1]
+
+    def _synthetic_hand(self, person_id: str, capture: int) -> Grey:
+        return synthetic_hand(int(person_id), capture, closed=self.fingers_closed).image
 
 
 def _name(person_id: str) -> str:
@@ -124,7 +134,9 @@ def enrol_synthetic(office: Office, person_id: str, images: Sequence[Grey], pin:
 
 
 @contextmanager
-def simulate(settings: dict[str, Any] | None = None) -> Iterator[Simulation]:
+def simulate(
+    settings: dict[str, Any] | None = None, *, fps: float = 30, residents: bool = True
+) -> Iterator[Simulation]:
     """A running kiosk in a temporary folder. `settings` never reach a real device or gallery."""
     settings = settings or {}
     with ExitStack() as stack:
@@ -138,7 +150,9 @@ def simulate(settings: dict[str, Any] | None = None) -> Iterator[Simulation]:
             "lights": {"port": lights.port},
         }
         config = Config.model_validate(settings | simulated)
-        simulation = Simulation(relay, lights)
+        simulation = Simulation(relay, lights, fps)
+        if residents:
+            simulation.people += [SyntheticPerson(*each) for each in _RESIDENTS.items()]
         with Office(config) as office:
             office.set_password(simulation.password)
             for person in simulation.people:
@@ -147,5 +161,5 @@ def simulate(settings: dict[str, Any] | None = None) -> Iterator[Simulation]:
                 enrol_synthetic(office, person.id, hands, person.pin)
         simulation.kiosk = stack.enter_context(open_kiosk(config, simulation.camera))
         stack.callback(simulation.camera.repair)
-        simulation.presented = simulation.people[0].id
+        simulation.presented = next((person.id for person in simulation.people), None)
         yield simulation

@@ -55,6 +55,12 @@ class Lockouts:
             self._put((subject, failures, clock.boot, clock.uptime(), clock.now()))
         return before
 
+    def confirm(self, subject: str) -> None:
+        """The attempt has failed indeed, so the wait is counted from now."""
+        self._store.run(
+            "UPDATE lockouts SET uptime = ? WHERE subject = ?", self._clock.uptime(), subject
+        )
+
     def refund(self, subject: str, receipt: Any) -> None:
         with self._store.together():
             if receipt is None:

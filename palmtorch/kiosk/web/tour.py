@@ -20,8 +20,12 @@ def add_tour(app: FastAPI, simulation: Simulation, operator_url: str) -> None:
     def state() -> dict[str, Any]:
         enrolled = set(simulation.kiosk.office.gallery.ids())
         people = [
-            {"id": each.id, "pin": each.pin, "code": spaced(each.code) * (each.id not in enrolled)}
-            for each in simulation.people
+            {
+                "id": each.id,
+                "pin": each.pin,
+                "code": "" if each.id in enrolled else spaced(each.code).strip(),
+            }
+            for each in simulation.crowd()
         ]
         return {
             "people": people,
@@ -35,7 +39,7 @@ def add_tour(app: FastAPI, simulation: Simulation, operator_url: str) -> None:
 
     @app.post("/tour", status_code=204)
     def choose(choice: Choice) -> None:
-        choices = [None, *(person.id for person in simulation.people)]
+        choices = [None, *(person.id for person in simulation.crowd())]
         if choice.presented not in choices or choice.fault not in simulation.faults:
             raise HTTPException(422, "There is no such person or fault.")
         simulation.presented, simulation.fingers_closed = choice.presented, choice.fingers_closed

@@ -8,7 +8,7 @@ let doorTimer;
 function personRow(person) {
   const row = Object.assign(document.createElement("label"), { className: "person" });
   const radio = { type: "radio", name: "presented", value: person.id };
-  const hint = person.pin ? `PIN ${person.pin}` : person.code ? `code ${person.code}` : "your PIN";
+  const hint = person.pin ? `PIN ${person.pin}` : person.code ? `code ${person.code}` : "";
   row.append(
     Object.assign(document.createElement("input"), radio),
     Object.assign(document.createElement("b"), { textContent: `ID ${person.id}` }),
@@ -50,3 +50,4 @@ form.addEventListener("change", () =>
 $("invite").addEventListener("click", () => send("/tour/invite"));
 $("kiosk").addEventListener("screen", () => refresh().catch(() => {}));
 refresh();
+addEventListener("focus", () => refresh().catch(() => {})); // back from the operator's page
