@@ -12,30 +12,27 @@ from palmtorch.gallery.store import Store, connect, explained
 
 def copy_gallery(source: Store, path: Path, key_path: Path, overwrite: bool) -> None:
     """Check every record, then copy. A key is never replaced, since it may open other copies."""
-    exists = GalleryError(f"{path}: it exists already. Choose another name, or ask to overwrite.")
-    if path.resolve() in (source.path.resolve(), source.key_path.resolve()):
-        raise GalleryError(f"{path}: a gallery cannot be copied over itself or its key")
+    if path.resolve() == source.path.resolve() or keys.holds_key(path):
+        raise GalleryError(f"{path}: a gallery cannot be copied over itself or over a key")
     if path.is_dir():
         raise GalleryError(f"{path}: this is a folder. Name a file in it.")
     if path.exists() and not overwrite:
-        raise exists
-    if key_path.exists() and keys.read_key(key_path) != source.key:
-        raise GalleryError(f"{key_path}: another gallery's key is here. Move it away first.")
-    try:
-        with ExitStack() as until_replaced, keys.drafting(path, overwrite) as draft:
-            with source.reading():
-                source.copy_to(draft)
-            _check(draft, source)
-            if keys.keep_key(key_path, source.key) != source.key:
-                raise exists
-            until_replaced.enter_context(_without_writers(path))
-    except FileExistsError:
-        raise exists from None
+        raise GalleryError(f"{path}: it exists already. Choose another name, or ask to overwrite.")
+    with ExitStack() as until_replaced, keys.drafting(path, overwrite=True) as draft:
+        with source.reading():
+            source.copy_to(draft)
+        _check(draft, source)
+        if keys.keep_key(key_path, source.key) != source.key:
+            raise GalleryError(f"{key_path}: another gallery's key is here. Move it away first.")
+        until_replaced.enter_context(_without_writers(path))
 
 
 def _check(copy: Path, source: Store) -> None:
     try:
-        with closing(Store(copy, source.key_path)) as store, store.reading() as header:
+        with (
+            closing(Store(copy, source.key_path, private_key=False)) as store,
+            store.reading() as header,
+        ):
             store.check(header)
     except GalleryError as error:
         raise GalleryError(str(error).replace(str(copy), str(source.path))) from error

@@ -5,9 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from contextlib import closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -26,9 +24,10 @@ from palmtorch.gallery.choice import Choice
 from palmtorch.gallery.comparison import Decision, Identification, Probe, capture_of, judge, rois_of
 from palmtorch.gallery.enrolment import Candidate, Enrolment, Mode, Samples, capture_samples
 from palmtorch.gallery.errors import UnknownIdError
-from palmtorch.gallery.header import Header, Palm, palms_of
+from palmtorch.gallery.header import Header, Palm
 from palmtorch.gallery.ids import clean_id
 from palmtorch.gallery.importing import ImportReport, read_candidates
+from palmtorch.gallery.listing import Person, Status
 from palmtorch.gallery.matcher import Matcher, describe, needs, refits
 from palmtorch.gallery.store import Store
 from palmtorch.methods import Method
@@ -39,33 +38,6 @@ from palmtorch.roi import Capture, InputKind, refusals, resolve_recipe
 PathLikeText: TypeAlias = str | PathLike[str]
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Person:
-    """`samples` has a count for each enrolled palm."""
-
-    id: str
-    samples: tuple[int, ...]
-    enrolled: datetime
-
-
-@dataclass(frozen=True)
-class Status:
-    """`needs` says what a method that learns is still waiting for, and is None once it is ready."""
-
-    method: str
-    settings: dict[str, Any]
-    recipe: str
-    people: int
-    palms: int
-    samples: int
-    background_palms: int
-    needs: str | None
-
-    @property
-    def ready(self) -> bool:
-        return self.needs is None
 
 
 class Gallery:
@@ -130,7 +102,10 @@ class Gallery:
         return True
 
     def __contains__(self, id: str) -> bool:
-        return clean_id(id) in self._header().people
+        people = self._header().people
+        with suppress(InputError):
+            return clean_id(id) in people
+        return False
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.ids())
@@ -139,7 +114,7 @@ class Gallery:
         return sorted(self._header().people, key=natural_key)
 
     def people(self) -> list[Person]:
-        people = [_person(id, palms) for id, palms in self._header().people.items()]
+        people = [Person.of(id, palms) for id, palms in self._header().people.items()]
         return sorted(people, key=lambda person: natural_key(person.id))
 
     @property
@@ -149,10 +124,7 @@ class Gallery:
 
     @property
     def status(self) -> Status:
-        header = self._header()
-        sizes = [palm.samples for _, palm in palms_of(header.people)]
-        counts = len(header.people), len(sizes), sum(sizes), len(header.background)
-        return Status(header.method, dict(header.settings), header.recipe, *counts, needs(header))
+        return Status.of(self._header())
 
     @property
     def ready(self) -> bool:
@@ -185,7 +157,7 @@ class Gallery:
             enrolment.run([Candidate(id, rois_of([*captures.values()]), [*captures])])
             if enrolment.refused:
                 raise enrolment.refused[id]
-        return _person(id, header.people[id])
+        return Person.of(id, header.people[id])
 
     def verify(
         self,
@@ -237,7 +209,7 @@ class Gallery:
             for name in ids:
                 self._store.erase(self._palms(header, name))
                 del header.people[name]
-            self._matcher.update(header)
+            self._matcher.forget(header)
 
     def import_database(
         self,
@@ -309,8 +281,11 @@ class Gallery:
         overwrite: bool = False,
     ) -> None:
         """Check a backup, and make it and its key the gallery at `path`."""
-        with closing(Store(*_paths(backup, backup_key))) as store:
+        # Archives and memory sticks lose permissions, which must not stand in a rescue's way.
+        with closing(Store(*_paths(backup, backup_key), private_key=False)) as store:
             copy_gallery(store, *_paths(path, key), overwrite)
+        if keys.is_exposed(store.key_path):
+            _log.warning("%s: others have access to this copy of the key", store.key_path)
 
     def derive_key(self, purpose: str) -> bytes:
         """32 secret bytes for this gallery's key and this purpose, which reveal nothing of it."""
@@ -360,11 +335,6 @@ class Gallery:
 def _paths(path: PathLikeText, key: PathLikeText | None) -> tuple[Path, Path]:
     gallery = Path(path).expanduser().absolute()
     return gallery, keys.key_path(gallery, key)
-
-
-def _person(id: str, palms: tuple[Palm, ...]) -> Person:
-    samples = tuple(palm.samples for palm in palms)
-    return Person(id, samples, datetime.fromtimestamp(palms[0].enrolled, UTC))
 
 
 def _source(data: Database | PathLikeText) -> str:

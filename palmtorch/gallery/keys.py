@@ -15,6 +15,7 @@ from palmtorch.gallery.errors import GalleryError
 
 KEY_BYTES = 32
 _NONCE_BYTES = 12
+_MOST_KEY_FILE_BYTES = 256
 
 
 def new_key() -> bytes:
@@ -43,10 +44,21 @@ def key_path(gallery: Path, given: str | PathLike[str] | None) -> Path:
     return path
 
 
-def read_key(path: Path) -> bytes:
+def holds_key(path: Path) -> bool:
+    # The size comes first: closing a gallery's file would drop this process's locks on it.
+    with suppress(GalleryError, OSError):
+        return path.stat().st_size < _MOST_KEY_FILE_BYTES and bool(read_key(path, private=False))
+    return False
+
+
+def is_exposed(path: Path) -> bool:
+    return os.name == "posix" and bool(path.stat().st_mode & 0o077)
+
+
+def read_key(path: Path, private: bool = True) -> bytes:
     try:
         with path.open("rb") as file:
-            mode, text = os.fstat(file.fileno()).st_mode, file.read(1024)
+            text = file.read(_MOST_KEY_FILE_BYTES)
     except FileNotFoundError:
         raise GalleryError(
             f"{path}: the key is missing, and the gallery cannot be read without it. "
@@ -59,7 +71,7 @@ def read_key(path: Path) -> bytes:
         key = bytes.fromhex(text.decode("utf-8-sig"))
     if len(key) != KEY_BYTES:
         raise GalleryError(f"{path}: not a gallery key, which is {2 * KEY_BYTES} hex digits")
-    if os.name == "posix" and mode & 0o077:
+    if private and is_exposed(path):
         raise GalleryError(f"{path}: others have access to this key. Run `chmod 600` on it.")
     return key
 

@@ -23,6 +23,8 @@ _PALMS_PER_BATCH = 256
 def describe(model: Model, header: Header) -> Mapping[str, Tensor]:
     """Record the user's choice in the header, and return the state to store with it."""
     method = model.method
+    if method.name in METHODS and type(method) is not method_class(method.name):
+        raise InputError(f"A method of your own needs a name of its own, not {method.name}.")
     is_shipped = method.name in METHODS and model == Model.shipped(method)
     if not (is_shipped and method.learns):
         model.require_calibration()
@@ -88,10 +90,10 @@ class Matcher:
         """Make every template again from its ROIs."""
         self._own = own or self._own
         header.made_by = self._makers(header)
-        self._store.erase_templates()
-        self._encode(self.checker.method, header.palms())
         if not refits(header):
             header.fingerprint = self._load(header).require_calibration().fingerprint
+        self._store.erase_templates()
+        self._encode(self.checker.method, header.palms())
         self.update(header, palms_of(header.people))
 
     def update(self, header: Header, added: Iterable[tuple[str, Palm]] = ()) -> None:
@@ -100,6 +102,13 @@ class Matcher:
             self._refit(header)
         elif (palms := list(added)) and header.fingerprint != header.made_by[1]:
             self._encode(self.model(header).method, palms)
+
+    def forget(self, header: Header) -> None:
+        """Like `update` after a removal, which goes ahead even if the new fit cannot."""
+        try:
+            self.update(header)
+        except InputError:  # The old fit is erased, and the next decision tries again.
+            header.made_by = "", header.made_by[1]
 
     def warm_up(self, header: Header, rois: Tensor) -> None:
         """Search once for a (1, 128, 128) ROI, and load the kernels that a larger gallery needs."""

@@ -32,7 +32,13 @@ _SCHEMA = f"""
     CREATE TABLE records (name BLOB, kind TEXT, sealed BLOB NOT NULL, PRIMARY KEY (name, kind));
 """
 # A write-ahead log would keep removed records; the default journal is gone after each change.
-_PRAGMAS = "PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA temp_store = MEMORY;"
+# A long change stays in memory, since spilling it would lock readers out until it is done.
+_PRAGMAS = """
+    PRAGMA secure_delete = ON;
+    PRAGMA synchronous = EXTRA;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA cache_spill = OFF;
+"""
 
 _DAMAGED = "the gallery is damaged, or was changed without its key. Restore a backup"
 _CAUSES = {
@@ -48,8 +54,8 @@ _CAUSES = {
 class Store:
     """Records are read and written inside `reading` or `writing`, by one thread at a time."""
 
-    def __init__(self, path: Path, key_path: Path) -> None:
-        self.path, self.key_path = path, key_path
+    def __init__(self, path: Path, key_path: Path, private_key: bool = True) -> None:
+        self.path, self.key_path, self._private_key = path, key_path, private_key
         self._lock = RLock()
         self._seen: tuple[int, Header] | None = None
         self._closed = False
@@ -167,7 +173,7 @@ class Store:
             raise self._error(_CAUSES[sqlite3.SQLITE_NOTADB])
         if (version := self._pragma("user_version")) > FORMAT_VERSION:
             raise self._error(f"a newer palmtorch saved it (format {version}). Upgrade to open it")
-        self.key = keys.read_key(self.key_path)
+        self.key = keys.read_key(self.key_path, self._private_key)
         row = self._database.execute("SELECT key_check, sealed FROM header").fetchone()
         with self._authentic():
             key_check, sealed = row
@@ -180,15 +186,15 @@ class Store:
     def _get(self, key: str, kind: str, id: str) -> dict[str, Tensor]:
         query = "SELECT sealed FROM records WHERE name = ? AND kind = ?"
         row = self._database.execute(query, (_name(key), kind)).fetchone()
-        with self._authentic():
+        with self._authentic(f" (the record of '{id}')" if id else ""):
             return safetensors.torch.load(keys.unseal(bytes.fromhex(key), row[0], f"{kind}/{id}"))
 
     @contextmanager
-    def _authentic(self) -> Iterator[None]:
+    def _authentic(self, which: str = "") -> Iterator[None]:
         try:
             yield
         except (InvalidTag, TypeError, ValueError) as error:  # Altered, missing or cut short.
-            raise self._error(_DAMAGED) from error
+            raise self._error(_DAMAGED + which) from error
 
     def _pragma(self, name: str) -> int:
         return self._database.execute(f"PRAGMA {name}").fetchone()[0]
@@ -210,7 +216,7 @@ def explained(path: Path) -> Iterator[None]:
     """SQLite's errors, in the user's terms."""
     try:
         yield
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # A damaged schema is quoted in errors.
         cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _DAMAGED)
         raise GalleryError(f"{path}: {cause}") from error
 
