@@ -1,20 +1,26 @@
 """From any image, a whole hand or an ROI that is already cut, to a checked ROI."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, get_args
+
+import numpy as np
 
 from palmtorch.data.images import Grey, ImageLike, as_roi, name_of, read_grey
 from palmtorch.errors import InputError, NoPalmError, Refusal
 from palmtorch.roi.diagnosis import diagnose
 from palmtorch.roi.hand import Hand, cut_roi, locate_hand
+from palmtorch.roi.landmarks import find_landmarks
 from palmtorch.roi.quality import refusals
 from palmtorch.roi.recipes import DEFAULT_RECIPE
-from palmtorch.roi.silhouette import silhouettes
+from palmtorch.roi.silhouette import SKIN, Silhouette, silhouettes
+from palmtorch.roi.valleys import find_valleys
 
 InputKind = Literal["auto", "roi", "hand"]
 
 # Sides of a square image, in pixels. Between the two, its content decides.
 _SMALLEST_HAND, _LARGEST_ROI = 170, 320
+_SHAPES_TO_GUESS_BY = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +39,19 @@ def guess_input(grey: Grey) -> Literal["roi", "hand"]:
         return "hand"
     if long < _SMALLEST_HAND:
         return "roi"
-    shape = next(silhouettes(grey), None)
-    return "hand" if shape and diagnose(shape) != Refusal.NO_HAND else "roi"
+    shapes = islice(silhouettes(grey), _SHAPES_TO_GUESS_BY)
+    return "hand" if any(map(_is_on_a_background, shapes)) else "roi"
+
+
+def _is_on_a_background(shape: Silhouette) -> bool:
+    """Shadows in an ROI make shapes too, but with neither fingers nor a background's contrast."""
+    if not shape.stands_out(shape.centre, shape.radius):
+        return False
+    stark = shape.tones.contrast > 0.45 * np.percentile(shape.grey, 95)
+    if stark and np.mean(shape.mask == SKIN) < 0.85:
+        return True
+    is_open = find_landmarks(shape, find_valleys(shape)) is not None
+    return is_open or diagnose(shape) == Refusal.FINGERS_CLOSED
 
 
 def extract(grey: Grey, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE) -> Capture:

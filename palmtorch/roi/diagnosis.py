@@ -22,13 +22,17 @@ def diagnose(shape: Silhouette) -> Refusal:
     valleys = find_valleys(shape)
     if on_frame.all() or np.mean(shape.mask == SKIN) > 0.85 or len(valleys) > MAX_VALLEYS:
         return Refusal.NO_HAND
+    if not shape.stands_out(shape.centre, shape.radius):
+        return Refusal.NO_HAND
     inside, outside = (cv2.mean(shape.grey, mask)[0] for mask in (shape.mask, ~shape.mask))
     edge = _edge_width(shape, shape.outline[~on_frame], abs(inside - outside))
+    gaps = sum(abs(valley.opening) > 0.6 for valley in valleys)
     contact = np.abs(shape.outline[on_frame] - shape.centre) / shape.radius
     cut_off = bool((contact < 1.5).any())
     # A cut through the palm is longer than one through the wrist.
     cut_through = np.count_nonzero(contact < 1.6) * shape.reduction > 1.9 * shape.radius
-    gaps = sum(abs(valley.opening) > 0.6 for valley in valleys)
+    # Where the frame bounds the circle, its radius is not the palm's, and fingers seem wide.
+    shrunk = cut_through and contact.min() < 1.1 and gaps >= 2
     limbs = _limbs(shape)
     closed = _has_closed_fingers(shape, limbs)
 
@@ -38,7 +42,7 @@ def diagnose(shape: Silhouette) -> Refusal:
         return Refusal.TOO_DARK if gaps or closed else Refusal.NO_HAND
     if edge > _BLURRED_EDGE:
         return Refusal.BLURRED if gaps or closed else Refusal.NO_HAND
-    if _has_uneven_fingers(limbs) and gaps < 4:
+    if _has_uneven_fingers(limbs) and gaps < 4 and not shrunk:
         return Refusal.FINGERS_CLOSED
     if closed and not (cut_off and (cut_through or gaps >= 4)):
         return Refusal.FINGERS_CLOSED

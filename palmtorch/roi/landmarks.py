@@ -148,7 +148,7 @@ def _has_plate(shape: Silhouette, axes: Axes, bottom: complex) -> bool:
 
 def _has_four_roots(shape: Silhouette, axes: Axes) -> bool:
     """Whether a finger starts on both sides of both valleys."""
-    strip = shape.view(axes.window(-1 - 0.15j, 2), 40)[0]
+    strip = shape.view(axes.window(-1 - 0.1j, 2), 40)[0]
     return bool((strip.reshape(4, 10) != BACKGROUND).any(1).all())
 
 

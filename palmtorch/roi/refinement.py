@@ -28,8 +28,8 @@ _MIN_WIDTH = 3  # pixels
 _MAX_MOVE = 17  # pixels
 _MIN_STEP = 0.3  # the contrast at a valley, as a part of the palm's
 _MIN_CONTRAST = 0.5  # between palm and gap, as a part of the whole scene's
-_ACROSS_EDGE = np.array([-0.15, 0, 0.03, 0.06, 0.1])  # spans outside it
-_MIN_SIDE_STEP = 0.25  # likewise
+_ACROSS_EDGE = np.array([-0.15, 0, 0.03, 0.06, 0.1])  # spans outside the palm's side
+_MIN_SIDE_STEP = 0.25  # across the palm's side, as a part of the scene's contrast
 _MAX_SHADE = 0.1  # how much of the palm may look like background
 
 
@@ -46,13 +46,14 @@ def refine(grey: Grey, shape: Silhouette, rough: Landmarks) -> Landmarks | None:
         if bottom is None or abs(bottom + 100 * corner) > _MAX_MOVE:
             return None
         bottoms.append(square.to_image(bottom / _PATCH))
-    if not _has_sides(shape, rough.axes):
+    middle, radius = rough.axes.to_image(0.7j), 0.9 * abs(rough.axes.unit)
+    if not (_has_sides(shape, rough.axes) and shape.stands_out(middle, radius)):
         return None
     return replace(rough, left=bottoms[0], right=bottoms[1])
 
 
 def _has_sides(shape: Silhouette, axes: Axes) -> bool:
-    """Whether the palm's sides are edges in the image, and not a threshold's line across shading."""
+    """Whether the palm's sides are edges, and not a threshold's line across shading."""
     start = axes.to_image(0.3j)
     for step in (-axes.unit, axes.unit):
         if edge := shape.steps_to_edge(start, step):

@@ -17,6 +17,9 @@ BACKGROUND, UNSEEN, SKIN = 0, 128, 255
 
 _WORKING_PIXELS = 384 * 288
 _MIN_AREA = 0.005  # of the image
+_MIN_EDGE = 0.3  # of the scene's contrast
+_MIN_DISTINCTNESS = 2.5  # standard deviations of the palm's level
+_PALM_GRID = np.add.outer(np.linspace(-0.5, 0.5, 12), np.linspace(-0.5j, 0.5j, 12))
 _MAX_CONTACT = 0.6  # of the image's edge
 
 
@@ -50,6 +53,21 @@ class Silhouette:
             crossings.append(ray[0].real)
         steps = min((crossing for crossing in crossings if crossing > 0), default=None)
         return None if steps is None or self.at_frame(start + steps * step) else steps
+
+    def stands_out(self, centre: complex, radius: float) -> bool:
+        """Whether the outline around a palm is an edge, well above the palm's own variation.
+
+        Some threshold cuts almost any shape out of a texture, but gives it no such edge.
+        """
+        points = self.outline[2:-2:4]
+        along = self.outline[4::4] - self.outline[:-4:4]
+        near = (np.abs(points - centre) < 2 * radius) & ~self.at_frame(points)
+        if not near.any():
+            return False
+        points, across = points[near], 0.07j * radius * np.exp(1j * np.angle(along[near]))
+        step = np.median(np.abs(self.levels_at(points + across) - self.levels_at(points - across)))
+        variation = self.levels_at(centre + radius * _PALM_GRID).std()
+        return bool(step > max(_MIN_EDGE * self.tones.contrast, _MIN_DISTINCTNESS * variation))
 
     def levels_at(self, points: NDArray[np.complex128]) -> NDArray[np.float64]:
         """The grey level nearest to each point."""
