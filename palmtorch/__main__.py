@@ -1,3 +1,3 @@
-from palmtorch.cli import main
+from palmtorch.cli import run
 
-main()
+run()

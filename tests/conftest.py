@@ -3,11 +3,15 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import settings
+from PIL import Image
 
 from palmtorch.cli import main
+from palmtorch.data.synthetic.palms import synthetic_rois
+from scripts.workloads import decoded
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -50,3 +54,26 @@ def cli(capsys):
         return Outcome(ending.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def synthetic():
+    """(12 palms, 2 sessions, 3 images, 128, 128) uint8."""
+    return synthetic_rois(12, images_per_session=3)
+
+
+@pytest.fixture(scope="session")
+def tongji(real_data):
+    """Tongji's first 400 palms, decoded once."""
+    return decoded(real_data / "tongji-roi", 400)
+
+
+@pytest.fixture
+def roi_folder(tmp_path, synthetic):
+    """The synthetic ROIs on disk, named as PolyU-II's are."""
+    folder = tmp_path / "rois"
+    folder.mkdir()
+    for palm, session, image in np.ndindex(synthetic.shape[:3]):
+        name = f"P_{'FS'[session]}_{palm + 1}_{image + 1}.bmp"
+        Image.fromarray(synthetic[palm, session, image]).save(folder / name)
+    return folder

@@ -8,7 +8,8 @@ import psutil
 import torch
 from torch import Tensor
 
-_CACHE_BYTES_PER_THREAD = 3 << 20
+_CACHE_BYTES_PER_THREAD = 12 << 20
+_LARGEST_REUSED_BYTES = 31 << 20
 _CPU_TILE_SCORES = 1 << 20
 _CPU_TILE_LEAST_ROWS = 128  # Fewer would spend their time reading the gallery.
 _COPIES_OF_A_TILE = 16  # Room for a method's temporaries, and for sorting.
@@ -53,6 +54,9 @@ def map_batches(
     """
     if len(items) <= 1 or len(items) <= (size := batch_size(items.device, bytes_each)):
         return function(items)
+    # Once glibc has freed a block this large, it keeps smaller ones for the next batch. Otherwise
+    # it returns them to the system each time, and faulting them back in can double the time.
+    torch.empty(_LARGEST_REUSED_BYTES, dtype=torch.uint8)
     results = items.new_empty(0)
     for start in watch(range(0, len(items), size)):
         result = function(items[start : start + size])

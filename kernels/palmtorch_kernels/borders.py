@@ -34,4 +34,4 @@ def filter_matrix(taps: Tensor, size: int, border: Border = "mirror") -> Tensor:
 
 def on_both_axes(matrix: Tensor, images: Tensor) -> Tensor:
     """Apply an (I, S) matrix along the rows and the columns: (N, S, S) -> (N, I, I)."""
-    return torch.bmm(matrix.expand(len(images), -1, -1), images @ matrix.T)
+    return torch.bmm(matrix.expand(len(images), -1, -1), images) @ matrix.T

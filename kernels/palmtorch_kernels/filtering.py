@@ -13,14 +13,20 @@ from palmtorch_kernels.borders import filter_matrix
 def correlate(images: Tensor, filters: Tensor, stride: int = 1) -> Tensor:
     """Real filters with mirrored borders, sampled at the middle of each `stride` pixels.
 
-    (N, S, S) and (F, K, K) -> (N, F, S / stride, S / stride).
+    (N, S, S) and (F, K, K) -> (N, F, S / stride, S / stride), with S a multiple of 2 · stride.
     """
-    before = filters.shape[-1] // 2 - stride // 2
-    after = filters.shape[-1] // 2
-    padded = F.pad(images[:, None], [before, after, before, after], mode="reflect")
+    radius = filters.shape[-1] // 2
+    padded = F.pad(images[:, None], [radius - stride // 2, radius] * 2, mode="reflect")
+    # A few filters cannot fill a vector register, so each also computes three of its neighbours.
+    placed = [
+        F.pad(filters, [right, stride - right, down, stride - down])
+        for down in (0, stride)
+        for right in (0, stride)
+    ]
+    weights = torch.stack(placed, 1).flatten(0, 1)[:, None]
     # TF32, the default on CUDA, is coarse enough to flip codes that are near a tie.
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        return F.conv2d(padded, filters[:, None], stride=stride)
+        return F.pixel_shuffle(F.conv2d(padded, weights, stride=2 * stride), 2)
 
 
 class SpectralBank:
@@ -61,16 +67,16 @@ class SeparableBank:
     def __init__(self, columns: Tensor, rows: Tensor, mixing: Tensor, size: int) -> None:
         """Filter f is the sum over t of `mixing[f, t] * outer(columns[t], rows[t])`."""
         self._columns = torch.stack([filter_matrix(taps, size) for taps in columns]).float()
-        self._rows = torch.stack([filter_matrix(taps, size).T for taps in rows]).float()
+        self._rows = torch.stack([filter_matrix(taps, size) for taps in rows]).float()
         self._mixing = mixing.float()
 
     def responses(self, images: Tensor) -> Tensor:
-        """(N, S, S) -> (F, S, N, S): with the batch in the middle, each pass is one product."""
+        """(N, S, S) -> (F, S, S, N): with the batch last, each pass is one large product."""
         count, size, _ = images.shape
         terms = len(self._rows)
-        down = self._columns.view(-1, size) @ images.transpose(0, 1).reshape(size, -1)
-        across = torch.bmm(down.view(terms, -1, size), self._rows)
-        return (self._mixing @ across.view(terms, -1)).view(-1, size, count, size)
+        across = self._rows.view(-1, size) @ images.reshape(-1, size).T
+        down = torch.bmm(self._columns, across.view(terms, -1, size).mT)
+        return (self._mixing @ down.view(terms, -1)).view(-1, size, size, count)
 
 
 def index_of_lowest(planes: Tensor) -> Tensor:

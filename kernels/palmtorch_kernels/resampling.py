@@ -17,11 +17,12 @@ def shrink(images: Tensor, factor: int) -> Tensor:
     """
     if factor == 1:
         return images.float()
-    first, *others = images.float().unflatten(-2, (-1, factor)).unbind(-2)
+    summable = images.short() if images.dtype == torch.uint8 else images
+    first, *others = summable.unflatten(-2, (-1, factor)).unbind(-2)
     rows = first + others.pop()
     for other in others:
         rows += other
-    return rows @ _column_means(images.shape[-1], factor, images.device)
+    return rows.float() @ _column_means(images.shape[-1], factor, images.device)
 
 
 def box_mean(images: Tensor, width: int) -> Tensor:

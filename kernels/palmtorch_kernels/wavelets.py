@@ -39,7 +39,7 @@ def approximation_matrix(lowpass: Tensor, size: int, levels: int, extension: Ext
 def dwt2(
     images: Tensor, lowpass: Tensor, highpass: Tensor, extension: Extension = "symmetric"
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """One level: (N, S, S) -> the approximation and the horizontal, vertical and diagonal detail."""
+    """One level: (N, S, S) -> the approximation; horizontal, vertical and diagonal detail."""
     low, high = (analysis_matrix(taps, images.shape[-1], extension) for taps in (lowpass, highpass))
     bands, half = on_both_axes(torch.cat([low, high]), images), len(low)
     top, bottom = bands[:, :half], bands[:, half:]

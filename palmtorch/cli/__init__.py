@@ -1,5 +1,7 @@
 """The `palmtorch` command. Each command imports what it needs only when it runs."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 import warnings
@@ -11,6 +13,8 @@ import typer
 from palmtorch.cli.console import EXIT_BAD_INPUT, EXIT_NO_PALM, say, warn
 from palmtorch.errors import NoPalmError, PalmtorchError
 from palmtorch.version import __version__
+
+_OBJECTS_PER_COLLECTION = 100_000
 
 app = typer.Typer(
     help="Palmprint recognition: evaluate databases, match hands, guard a door.",
@@ -52,3 +56,12 @@ def main(arguments: list[str] | None = None) -> None:
     except (PalmtorchError, OSError) as error:
         warn(f"Error: {error}")
         sys.exit(EXIT_NO_PALM if isinstance(error, NoPalmError) else EXIT_BAD_INPUT)
+
+
+def run() -> None:
+    """`main`, for a process that does nothing else."""
+    # Importing torch makes a great many lasting objects. Searching them for garbage, as they
+    # appear and again at exit, would take a quarter of a short command's time.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    main()

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from os import PathLike, fspath
-from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias
+from io import BytesIO, FileIO
+from os import PathLike, fspath, fstat
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 ROI_SIZE = 128
 MAX_PIXELS = 80_000_000
+MAX_FILE_BYTES = 10**9
 
 # Named, since Pillow also knows formats that it opens by running other programs.
 _FORMATS = ("PNG", "BMP", "JPEG", "TIFF", "WEBP", "PPM")
@@ -56,8 +57,7 @@ def read_grey(image: ImageLike) -> Grey:
     """
     try:
         if isinstance(image, str | PathLike):
-            with Path(image).open("rb") as file:
-                return _from_file(file)
+            return _from_file(image)
         if isinstance(image, Image.Image):
             return _from_picture(image)
         return _from_array(_as_array(image))
@@ -77,13 +77,17 @@ def as_roi(grey: Grey) -> Grey:
     return np.array(Image.fromarray(grey).resize((ROI_SIZE, ROI_SIZE), Image.Resampling.LANCZOS))
 
 
-def _from_file(file: BinaryIO) -> Grey:
+def _from_file(path: str | PathLike[str]) -> Grey:
+    # One read: each of Pillow's small ones would hand the interpreter's lock to another thread.
+    with FileIO(path) as file:
+        if (size := fstat(file.fileno()).st_size) > MAX_FILE_BYTES:
+            raise InputError(f"{size / 1e9:.1f} GB is past the limit of 1 GB for an image")
+        content = file.read(size)
     try:
-        picture = Image.open(file, formats=_FORMATS)
+        picture = Image.open(BytesIO(content), formats=_FORMATS)
     except UnidentifiedImageError:
-        file.seek(0)
         unknown = "not a PNG, BMP, JPEG, TIFF, WebP or PGM image, or its header is damaged"
-        raise InputError(unknown if file.read(1) else "the file is empty") from None
+        raise InputError(unknown if content else "the file is empty") from None
     return _from_picture(picture)
 
 

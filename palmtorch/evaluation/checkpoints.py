@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
+from palmtorch.digests import digest
 from palmtorch.errors import InputError
 from palmtorch.evaluation.comparisons import Comparisons
 from palmtorch.evaluation.tally import Tally
@@ -40,14 +40,9 @@ class Checkpoints:
     def _folder(self) -> Path:
         given, pairing = self._comparisons, self._comparisons.pairing
         recipe = __version__, given.method.fingerprint, given.probes.device.type
-        digest = hashlib.sha256(repr((recipe, pairing.each_pair_once)).encode())
-        for samples, templates in (
-            (pairing.gallery, given.gallery),
-            (pairing.probes, given.probes),
-        ):
-            digest.update(np.stack([samples, pairing.labels[samples]]))
-            digest.update(templates.cpu().contiguous().view(-1).view(torch.uint8).numpy())
-        return self._root / f"tiles-{digest.hexdigest()[:32]}"
+        pairs = pairing.labels, pairing.gallery, pairing.probes
+        name = digest([*recipe, pairing.each_pair_once], *pairs, given.gallery, given.probes)
+        return self._root / f"tiles-{name}"
 
     def _is_in_use(self) -> bool:
         """Asked first, as naming the folder takes a pass over the templates."""

@@ -1,6 +1,5 @@
 """A database under a protocol, on which any number of methods can be run."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +18,7 @@ from palmtorch.data.duplicates import identical_pairs
 from palmtorch.data.layouts import open_database
 from palmtorch.data.notes import note_on
 from palmtorch.data.protocols import Split, split_database
+from palmtorch.digests import digest
 from palmtorch.errors import InputError, NoPalmError
 from palmtorch.evaluation.comparisons import Comparisons
 from palmtorch.evaluation.matching import tally_all
@@ -107,8 +107,10 @@ class Experiment:
     def _templates(self, method: Method, watch: Stopwatch) -> tuple[Tensor, Tensor]:
         split = self.split
         sets = [split.fit] * method.learns + [split.gallery, split.probes]
-        for samples in sets:
-            self._reading(samples)
+        readings = [self._reading(samples) for samples in sets]
+        if self.device.type == "cpu":  # Torch's threads stall when readers take their cores.
+            for reading in readings:
+                reading.wait(self._reading_watch)
         templates: dict[bytes, Tensor] = {}
         for samples in sets:
             if samples.tobytes() in templates:
@@ -147,6 +149,7 @@ class Experiment:
                 seconds=watch.seconds,
                 notes=self.notes + notes,
                 comparisons=comparisons,
+                source=self._source,
             )
         watch.seconds.update({key: self._reading_watch.seconds[key] for key in ("read", "roi")})
         return result
@@ -223,11 +226,8 @@ class Experiment:
         if self.team.size == 1:
             return
         recipe = method.name, method.settings.model_dump_json(), self.split.protocol
-        digest = hashlib.sha256(repr(recipe).encode())
-        for acquired in self._finished():
-            digest.update(np.stack([acquired.samples, self.database.labels[acquired.samples]]))
-            digest.update(acquired.pixels)
-        if len(set(self.team.gather(digest.digest()))) > 1:
+        arrays = [part for done in self._finished() for part in (done.samples, done.pixels)]
+        if len(set(self.team.gather(digest(recipe, self.database.labels, *arrays)))) > 1:
             raise InputError("The processes of this run were given different images or settings.")
 
 

@@ -50,12 +50,14 @@ class ErrorRates:
     @cached_property
     def equal_error(self) -> OperatingPoint:
         """The lowest of all distinct scores at which FMR and FNMR are closest."""
-        # FMR − FNMR only rises. The genuine scores bracket its zero; the impostors inside refine it.
+        # FMR − FNMR only rises. Genuine scores bracket its zero; the impostors inside refine it.
         genuine, impostor = self.genuine.values, self.impostor.values
         crossed = int((self._gap(genuine) < 0).sum())
         bracket = genuine[max(crossed - 1, 0) : crossed + 1].contiguous()
-        start, stop = torch.searchsorted(impostor, bracket)[[0, -1]].tolist()
-        candidates = torch.cat([bracket, impostor[start if crossed else 0 : stop]]).unique()
+        places = torch.searchsorted(impostor, bracket).tolist()
+        candidates = torch.cat(
+            [bracket, impostor[places[0] if crossed else 0 : places[-1]]]
+        ).unique()
         best = candidates[self._gap(candidates).abs().argmin()][None]
         return OperatingPoint(*(float(value) for value in self.at(best)))
 

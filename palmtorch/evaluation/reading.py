@@ -10,16 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from palmtorch.data.database import Database
-from palmtorch.data.images import ROI_SIZE, read_grey
+from palmtorch.data.database import Database, Sample
+from palmtorch.data.images import ROI_SIZE, Grey, read_grey
 from palmtorch.data.protocols import Indexes
 from palmtorch.errors import InputError, NoPalmError, Refusal
 from palmtorch.evaluation.stopwatch import Stopwatch
 from palmtorch.progress import track
-from palmtorch.roi import InputKind, extract, refusals
+from palmtorch.roi import Capture, InputKind, extract, refusals
 from palmtorch_kernels.batching import large_empty
 
 _IMAGES_PER_TASK = 32
+_NOTHING = Capture(np.zeros((ROI_SIZE, ROI_SIZE), np.uint8), "hand")
 
 
 @dataclass(frozen=True)
@@ -68,45 +69,39 @@ class Reading:
         if device.type == "cuda":
             self._rois = torch.empty(shape, dtype=torch.uint8, pin_memory=True)
         else:
-            self._rois = large_empty(shape, torch.uint8, device)
+            self._rois = large_empty(shape, torch.uint8, torch.device("cpu"))
         starts = range(0, len(samples), _IMAGES_PER_TASK)
         self._tasks = [pool.submit(self._read, start) for start in starts]
         self._acquired: Acquired | None = None
 
     def _read(self, start: int) -> _Outcome:
         database, kind, recipe = self._source
-        outcome, rois = _Outcome(), self._rois.numpy()
-        for place, index in enumerate(
-            self._samples[start : start + _IMAGES_PER_TASK].tolist(), start
-        ):
-            sample = database.samples[index]
+        outcome, rois = _Outcome(), []
+        for place, index in enumerate(self._samples[start:][:_IMAGES_PER_TASK].tolist(), start):
             began = time.perf_counter()
-            try:
-                grey = read_grey(sample.image)
-            except InputError as error:  # An array has no name of its own.
-                raise InputError(str(error).replace("the image:", f"{sample.name}:", 1)) from None
+            grey = _decode(database.samples[index])
             decoded = time.perf_counter()
             try:
                 capture = extract(grey, kind, recipe)
-                rois[place] = capture.roi
-                outcome.kinds.append(capture.kind)
             except NoPalmError as error:
-                rois[place] = 0
-                outcome.kinds.append("hand")
-                outcome.failures[place] = error.reason
+                capture, outcome.failures[place] = _NOTHING, error.reason
+            rois.append(capture.roi.tobytes())
+            outcome.kinds.append(capture.kind)
             outcome.reading += decoded - began
             outcome.cutting += time.perf_counter() - decoded
+        # One copy a task: each copy hands the interpreter's lock over, which costs more than it.
+        self._rois.numpy()[start : start + len(rois)].data.cast("B")[:] = b"".join(rois)
         return outcome
 
     def finish(self, watch: Stopwatch) -> Acquired:
         """Wait for the ROIs, and check their quality."""
         if self._acquired is None:
-            outcomes = self._wait(watch)
+            self.wait(watch)
             with watch.stage("roi"):
-                self._acquired = self._check(outcomes)
+                self._acquired = self._check([task.result() for task in self._tasks])
         return self._acquired
 
-    def _wait(self, watch: Stopwatch) -> list[_Outcome]:
+    def wait(self, watch: Stopwatch) -> None:
         before = watch.seconds["read"]
         with watch.stage("read"):
             outcomes = [task.result() for task in track(self._tasks, "Reading")]
@@ -116,7 +111,6 @@ class Reading:
         moved = share * (watch.seconds["read"] - before)
         watch.seconds["read"] -= moved
         watch.seconds["roi"] += moved
-        return outcomes
 
     def _check(self, outcomes: list[_Outcome]) -> Acquired:
         rois, pixels = self._rois.to(self._device, non_blocking=True), self._rois.numpy()
@@ -131,3 +125,10 @@ class Reading:
         named = {int(self._samples[place]): failures[place] for place in sorted(failures)}
         kinds = Counter(kind for outcome in outcomes for kind in outcome.kinds)
         return Acquired(self._samples[kept], rois, pixels, named, kinds)
+
+
+def _decode(sample: Sample) -> Grey:
+    try:
+        return read_grey(sample.image)
+    except InputError as error:  # An array has no name of its own.
+        raise InputError(str(error).replace("the image:", f"{sample.name}:", 1)) from None

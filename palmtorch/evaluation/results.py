@@ -9,6 +9,7 @@ from torch import Tensor
 from palmtorch.errors import Refusal
 from palmtorch.evaluation.comparisons import Comparisons
 from palmtorch.evaluation.rates import Curve, ErrorRates
+from palmtorch.evaluation.reading import Source
 from palmtorch.evaluation.scores import Scores
 from palmtorch.evaluation.tally import Tally
 
@@ -122,6 +123,7 @@ class Result(Metrics):
     seconds: dict[str, float] = field(repr=False)
     notes: list[str] = field(repr=False)
     comparisons: Comparisons = field(repr=False)
+    source: Source = field(repr=False)
 
     @property
     def failed_to_acquire(self) -> int:

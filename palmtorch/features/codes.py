@@ -16,7 +16,7 @@ def competitive_bits(responses: Tensor) -> Tensor:
 
 
 def strongest_phase_bits(responses: Tensor) -> Tensor:
-    """The phase quadrant of the strongest complex response. Real parts come first, then imaginary."""
+    """The phase quadrant of the strongest complex response. Imaginary parts follow all real."""
     parts = responses.unflatten(1, (2, -1))
     strongest = index_of_lowest(-parts.square().sum(1).transpose(0, 1)).long()
     return torch.take_along_dim(parts, strongest[:, None, None], 2)[:, :, 0] > 0

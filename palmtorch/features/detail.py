@@ -9,9 +9,9 @@ from palmtorch_kernels.batching import map_batches
 from palmtorch_kernels.resampling import shrink
 
 _LEAST_TEXTURED_SHARE = 0.3
-_MOST_REDUNDANCY = 6.5
-_LEAST_SMOOTHNESS = 0.24
-_BYTES_EACH = 120_000
+_MOST_REDUNDANCY = 5.2  # Palms stay below 4.
+_LEAST_SMOOTHNESS = 0.24  # Palms stay above 0.6, unless sensor noise drowns them.
+_BYTES_EACH = 60_000
 
 
 def has_palm_detail(rois: Tensor) -> Tensor:

@@ -62,7 +62,8 @@ def round_gabor_factors(
     offsets = torch.arange(size, dtype=torch.float64) - size // 2
     envelope = torch.exp(-0.5 * (offsets / sigma) ** 2)
     phases = 2 * math.pi * frequency * offsets
-    columns, rows = [], []
+    columns: list[Tensor] = []
+    rows: list[Tensor] = []
     mixing = torch.zeros(directions, directions + 1, dtype=torch.float64)
     for number, angle in enumerate(orientations(directions)[: directions // 2 + 1]):
         down, right = phases * angle.sin(), phases * angle.cos()

@@ -32,7 +32,7 @@ def skin_mask(cells: Tensor) -> Tensor:
     """Mean grey levels (N, 32, 32) -> (N, 32, 32) float, 1 on skin and 0 elsewhere."""
     flat = F.pad(is_flat(texture(cells)), [1, 1, 1, 1])
     # Flatness only shows two cells inside a blank area, so it spreads farther than an edge.
-    return (box_mean(flat, 7) + box_mean(_is_step(cells), 3)).eq_(0)
+    return (box_mean(flat, 7) + box_mean(_is_step(cells), 5)).eq_(0)
 
 
 def _is_step(cells: Tensor) -> Tensor:

@@ -12,6 +12,9 @@ from palmtorch_kernels.wavelets import Extension, approximation_matrix
 
 WAVELETS: list[str] = pywt.wavelist(kind="discrete")
 
+# On a mirrored border, θ and π − θ tie exactly. This lets the first win, and not rounding noise.
+_TIE_MARGIN = 0.005
+
 
 class CompetitiveIndex:
     """At each pixel of the approximation, the orientation whose Gabor response is lowest."""
@@ -35,9 +38,11 @@ class CompetitiveIndex:
         factors = round_gabor_factors(filter_size, directions, frequency, sigma / 2**0.5)
         columns, rows, mixing = (factor.to(device) for factor in factors)
         self._bank = SeparableBank(columns, rows, mixing, len(matrix))
+        self._tie_break = _TIE_MARGIN * torch.arange(directions, device=device).view(-1, 1, 1, 1)
         self.bytes_each = 4 * (ROI_SIZE**2 + 2 * directions * self.length)
 
     def __call__(self, rois: Tensor) -> Tensor:
         """(N, 128, 128) uint8 -> (N, length) float32."""
         approximations = on_both_axes(self._approximation, rois.float())
-        return index_of_lowest(self._bank.responses(approximations)).transpose(0, 1).flatten(1)
+        responses = self._bank.responses(approximations).add_(self._tie_break)
+        return index_of_lowest(responses).flatten(0, 1).T

@@ -1,7 +1,5 @@
 """The one shape that every method has."""
 
-import hashlib
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -13,6 +11,7 @@ from torch import Tensor
 
 from palmtorch.data.images import ROI_SIZE
 from palmtorch.devices import resolve_device
+from palmtorch.digests import digest
 from palmtorch.errors import InputError
 from palmtorch.progress import track
 from palmtorch_kernels.batching import map_batches
@@ -46,7 +45,7 @@ class Method(ABC):
         """Raise an `InputError` now if a fit of this size is bound to fail."""
 
     def fit(self, rois: Tensor, palms: Tensor) -> Tensor:
-        """Learn from (N, 128, 128) uint8 ROIs and their (N,) palm numbers; return their templates."""
+        """Learn from (N, 128, 128) uint8 ROIs and (N,) palm numbers; return their templates."""
         return self.encode(rois)
 
     @abstractmethod
@@ -74,11 +73,8 @@ class Method(ABC):
     def fingerprint(self) -> str:
         """Equal only for methods that give the same distances. It keys thresholds and templates."""
         recipe = [self.name, self.revision, self.settings.model_dump(mode="json")]
-        digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode())
-        for key, tensor in sorted(self.state().items()):
-            digest.update(f"{key}{tuple(tensor.shape)}".encode())
-            digest.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy())
-        return digest.hexdigest()[:32]
+        state = dict(sorted(self.state().items()))
+        return digest([*recipe, *state], *state.values())
 
     def in_batches(
         self, function: Callable[[Tensor], Tensor], rois: Tensor, bytes_each: int
@@ -86,7 +82,7 @@ class Method(ABC):
         """Apply `function` to (N, 128, 128) uint8 ROIs on `device`, with a progress bar."""
         if rois.dtype != torch.uint8 or rois.shape[1:] != (ROI_SIZE, ROI_SIZE) or not len(rois):
             raise InputError(
-                f"ROIs are (N, 128, 128) uint8 with N above 0, not {tuple(rois.shape)} {rois.dtype}."
+                f"ROIs are (N, 128, 128) uint8, N > 0, not {tuple(rois.shape)} {rois.dtype}."
             )
         watch = partial(track, doing="Encoding")
         return map_batches(function, rois.to(self.device), bytes_each, watch)

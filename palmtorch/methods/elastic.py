@@ -1,4 +1,4 @@
-"""`elastic`, the default method. It learns nothing, and lets each part of the palm move a little."""
+"""`elastic`, the default method. It learns nothing, and lets each part of a palm move."""
 
 import math
 from functools import cached_property
@@ -98,7 +98,7 @@ class Elastic(Method):
         return ElasticGallery(BitGallery(upright, _SEARCHES[self.settings.search]), _weigh(upright))
 
     def distances(self, probes: Tensor, gallery: ElasticGallery) -> Tensor:
-        """Near 0 for the same ROI, about 0.4 for different palms, and 0.5 with nothing to compare."""
+        """About 0.1 for the same ROI, 0.4 for different palms, and 0.5 with nothing to compare."""
         agreements = gallery.bits.agreements(probes.flatten(0, 1)[:, None])
         best = agreements.unflatten(0, probes.shape[:2]).amax(1)
         mine, theirs = _weigh(probes[:, :1]), gallery.weights
@@ -109,7 +109,7 @@ class Elastic(Method):
 
 
 def _weigh(codes: Tensor) -> Weights:
-    """Weights that give masked, blurred and repetitive ROIs no more false matches than clean ones."""
+    """Weights that keep masked, blurred and repetitive ROIs from matching falsely more often."""
 
     def weigh(batch: Tensor) -> Tensor:
         # In float64, so that every device and batch rounds to the same float32.

@@ -54,7 +54,7 @@ class Search:
 
 
 def pack(signs: Tensor, counted: Tensor) -> Tensor:
-    """Up to four planes, (..., planes, 32, 32) bool -> (..., 32, 32) uint8; `counted` broadcasts."""
+    """(..., up to 4 planes, 32, 32) bool -> (..., 32, 32) uint8. `counted` broadcasts."""
     planes = signs.view(torch.uint8) + (counted.view(torch.uint8) << PLANES)
     code = planes[..., 0, :, :].clone()
     for plane in range(1, planes.shape[-3]):

@@ -32,7 +32,8 @@ class _VectorModel(PrimitiveModel):
         super().__init__(manager, vector, vector.llvm_type)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, position: Any, to: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, arguments: Any, to: Any) -> Any:
+    array, position, *_ = arguments
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [position]), to.as_pointer())
 
@@ -53,7 +54,7 @@ def load(_: Any, array: Any, position: Any) -> Lowering:
     vector = Vector(array.dtype.bitwidth)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> ir.Value:
-        return builder.load(_address(context, builder, array, *values, vector.llvm_type), align=1)
+        return builder.load(_address(context, builder, array, values, vector.llvm_type), align=1)
 
     return vector(array, types.intp), lower
 
@@ -61,7 +62,7 @@ def load(_: Any, array: Any, position: Any) -> Lowering:
 @intrinsic
 def store(_: Any, array: Any, position: Any, vector: Vector) -> Lowering:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = _address(context, builder, array, *values[:2], vector.llvm_type)
+        address = _address(context, builder, array, values, vector.llvm_type)
         builder.store(values[2], address, align=1)
 
     return types.void(array, types.intp, vector), lower
@@ -108,7 +109,7 @@ def _shuffle(builder: Any, table: Any, indexes: Any, width: int, name: str) -> i
     ]
     while len(parts) > 1:
         both = list(range(2 * parts[0].type.count))
-        parts = [_pick(builder, *parts[i : i + 2], both) for i in range(0, len(parts), 2)]
+        parts = [_pick(builder, parts[i], parts[i + 1], both) for i in range(0, len(parts), 2)]
     return parts[0]
 
 
@@ -126,7 +127,7 @@ def look_up(_: Any, tables: Any, position: Any, indexes: Vector) -> Lowering:
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> ir.Value:
         table_type = ir.VectorType(ir.IntType(8), TABLE_BYTES)
-        table = builder.load(_address(context, builder, tables, *values[:2], table_type), align=1)
+        table = builder.load(_address(context, builder, tables, values, table_type), align=1)
         _triple, _processor, features = context.codegen().magic_tuple()
         for feature, instruction in _SHUFFLES.items():
             if feature in features.split(","):

@@ -1,0 +1,79 @@
+"""The least time that the machine's arithmetic allows for a job."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils.flop_counter import FlopCounterMode
+
+from palmtorch import Database, evaluate
+from palmtorch_kernels.bits import BitGallery, definition
+from palmtorch_kernels.bits.simd import LANES, add, load, look_up, store, zeros_like
+from palmtorch_kernels.threads import share_out
+
+_ROUNDS = 20_000_000
+
+
+def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+@cache
+def flops_a_second(device: torch.device, dtype: torch.dtype = torch.float32) -> float:
+    """In one large matrix product."""
+    side = 2048 if device.type == "cpu" else 8192
+    matrix = torch.ones(side, side, device=device, dtype=dtype)
+    return 2 * side**3 / best_seconds(lambda: (matrix @ matrix)[0, 0].item(), 5)
+
+
+@cache
+def cells_a_second(device: torch.device) -> float:
+    """Cells of four bits compared: by byte shuffles on cached data, or by tensor cores."""
+    if device.type == "cuda":
+        return flops_a_second(device, torch.float16) / (2 * definition.PLANES)
+    threads = torch.get_num_threads()
+    memory = np.ones((threads, 4096), np.int8)
+    seconds = best_seconds(lambda: share_out(lambda a, _: _only_look_up(memory[a]), threads))
+    return threads * _ROUNDS * 4 * LANES / seconds
+
+
+@numba.njit(nogil=True)
+def _only_look_up(memory: NDArray) -> None:
+    first, second = load(memory, 0), load(memory, LANES)
+    a = b = c = d = zeros_like(memory)
+    for turn in range(_ROUNDS):
+        at = (turn & 63) * 32
+        a, b = add(a, look_up(memory, at, first)), add(b, look_up(memory, at, second))
+        c, d = add(c, look_up(memory, at + 16, first)), add(d, look_up(memory, at + 16, second))
+    for number, total in enumerate((a, b, c, d)):
+        store(memory, number * LANES, total)
+
+
+def _fft_flops(shape: Any, dimensions: list[int], *_: Any, **__: Any) -> int:
+    return round(5 * math.prod(shape) * math.log2(math.prod(shape[axis] for axis in dimensions)))
+
+
+def arithmetic_seconds(
+    database: Database, method: str, protocol: str, device: torch.device
+) -> float:
+    """The run's matrix products, convolutions, FFTs and bit comparisons, each at its peak rate."""
+    transforms = {torch.ops.aten._fft_c2c: _fft_flops}
+    with FlopCounterMode(display=False, custom_mapping=transforms) as counter:
+        comparisons = evaluate(database, method, protocol=protocol, device="cpu").comparisons
+    seconds = counter.get_total_flops() / flops_a_second(device)
+    prepared = comparisons.method.prepare(comparisons.gallery)
+    if isinstance(bits := getattr(prepared, "bits", prepared), BitGallery):
+        cells = len(comparisons.probes) * bits.codes.numel() * bits.search.block_shifts**2
+        seconds += cells / cells_a_second(device)
+    return seconds

@@ -1,0 +1,108 @@
+import json
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.torch import save_file
+
+from palmtorch import InputError, Model, calibrate, create_method
+from palmtorch.data.synthetic.palms import synthetic_database
+from palmtorch.evaluation.calibration import calibration_of, calibration_split
+from palmtorch.evaluation.scores import Scores
+from palmtorch.methods import METHODS
+
+METHOD = create_method("elastic", "cpu")
+IMPOSTORS = 0.4 + 0.007 * torch.randn(200_000, generator=torch.Generator().manual_seed(0))
+CALIBRATION = calibration_of(METHOD, Scores.of(IMPOSTORS), "a bell curve")
+rates = st.floats(1, 12).map(lambda power: 10**-power)
+
+
+@given(rates)
+def test_a_threshold_never_exceeds_its_rate_on_the_measured_pairs(fmr):
+    assert (CALIBRATION.threshold(fmr) >= IMPOSTORS).double().mean() <= fmr
+
+
+@given(rates, rates)
+def test_a_lower_rate_never_has_a_higher_threshold(first, second):
+    low, high = sorted([first, second])
+    assert CALIBRATION.threshold(low) <= CALIBRATION.threshold(high)
+
+
+def test_a_measured_rate_is_met_exactly():
+    assert (CALIBRATION.threshold(1e-3) >= IMPOSTORS).sum() == 200
+
+
+@pytest.mark.parametrize("fmr", [1e-6, 1e-9, 1e-12])
+def test_extrapolation_is_stricter_than_the_true_tail(fmr):
+    assert fmr < CALIBRATION.lowest_measured_fmr
+    true_threshold = 0.4 + 0.007 * torch.special.ndtri(torch.tensor(fmr, dtype=torch.float64))
+    assert true_threshold - 0.03 < CALIBRATION.threshold(fmr) < true_threshold
+
+
+@pytest.mark.parametrize("fmr", [0, -1e-6, 0.5, 1e6, float("nan")])
+def test_a_senseless_rate_is_refused(fmr):
+    with pytest.raises(InputError, match="A false match rate is a fraction"):
+        CALIBRATION.threshold(fmr)
+
+
+def test_too_few_pairs_are_refused():
+    with pytest.raises(InputError, match="at least 10,000 impostor pairs"):
+        calibrate(synthetic_database(4))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_that_learns_nothing_ships_with_thresholds(name):
+    method = create_method(name)
+    assert (Model.shipped(method).calibration is None) == method.learns
+
+
+def test_a_threshold_is_never_used_with_other_settings():
+    assert Model.shipped(create_method("elastic", search="wide")).calibration
+    other = create_method("elastic", weak=0.5)
+    with pytest.raises(InputError, match="no threshold for these settings"):
+        Model.shipped(other).require_calibration()
+    with pytest.raises(InputError, match="measured for another"):
+        Model(other, CALIBRATION)
+
+
+def test_a_method_that_learns_is_measured_on_palms_that_it_has_not_seen():
+    database = synthetic_database(8, 2)
+    split = calibration_split(database, create_method("gabor-kfd"))
+    assert set(database.labels[split.fit]) == {0, 1, 2, 3}
+    assert set(database.labels[split.gallery]) == set(database.labels[split.probes]) == {4, 5, 6, 7}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    Model(METHOD, CALIBRATION).save(tmp_path / "door.model")
+    return tmp_path / "door.model"
+
+
+def test_a_model_keeps_its_calibration(saved):
+    assert Model.load(saved).calibration == CALIBRATION
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "newer palmtorch"),
+        ({"settings": {"weak": 0.5}}, "other settings"),
+        ({"method": "mine"}, "not one of palmtorch's"),
+        ({"calibration": {}}, "damaged"),
+    ],
+)
+def test_an_altered_model_is_refused(saved, change, message):
+    with safe_open(saved, "pt") as file:
+        header = json.loads(file.metadata()["palmtorch"])
+    save_file({}, saved, {"palmtorch": json.dumps(header | change)})
+    with pytest.raises(InputError, match=f"door.model: .*{message}"):
+        Model.load(saved)
+
+
+@pytest.mark.parametrize("content", [b"", b"not a model at all"])
+def test_another_file_is_no_model(saved, content):
+    saved.write_bytes(content)
+    with pytest.raises(InputError, match="not a palmtorch model"):
+        Model.load(saved)
