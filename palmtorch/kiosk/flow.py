@@ -76,7 +76,7 @@ class Flow:
         with self._guarded():
             if action == "cancel":
                 self.abandon("cancelled")
-            elif screen.step in (Step.IDLE, Step.RESULT):
+            elif action in ("start", "use-id", "enrol") and screen.step in (Step.IDLE, Step.RESULT):
                 self._begin(action)
             elif self._visit and action == screen.step and _is_answer(screen, digits):
                 self._visit.answer(digits)
@@ -124,7 +124,7 @@ class Flow:
             return
         if action == "enrol":
             self._visit = Enrolment(self._office, self._door)
-        elif action in ("start", "use-id") and not self._board.faulty("gallery"):
+        elif not self._board.faulty("gallery"):
             palm_only = action == "start" and self._config.entry.palm_only
             self._visit = Entry(self._office, self._door, palm_only=palm_only)
 

@@ -4,14 +4,14 @@ const OFFLINE = { step: "offline", title: "Out of service", text: "One moment, p
 const SILENCE_MS = 10_000; // the kiosk repeats its screen every 4 s
 const RECONNECT_MS = 1000;
 const FRAME_MS = 66;
-const ADVICE_MS = 400; // advice that changes faster than this cannot be read
+const GLANCE_MS = 400; // what is shown for less than this cannot be read
 
 const $ = (id) => document.getElementById(id);
 const kiosk = $("kiosk");
 let screen = { step: "offline" };
 let typed = "";
 let filming = null;
-let lastAdvice = 0;
+let shownAt = 0;
 let pendingAdvice;
 
 function press(action, digits = "") {
@@ -36,12 +36,12 @@ function show(next) {
   clearTimeout(pendingAdvice);
   if (JSON.stringify(next) === JSON.stringify(screen)) return;
   const sameStep = next.step === screen.step;
-  const tooSoon = lastAdvice + ADVICE_MS - performance.now();
+  const tooSoon = shownAt + GLANCE_MS - performance.now();
   if (sameStep && next.step === "scan" && tooSoon > 0) {
     pendingAdvice = setTimeout(show, tooSoon, next);
     return;
   }
-  lastAdvice = performance.now();
+  shownAt = performance.now();
   screen = next;
   const camera = ["scan", "withdraw"].includes(screen.step);
   kiosk.dataset.step = screen.step;
@@ -112,6 +112,9 @@ function connect(isAgain = false) {
 }
 
 kiosk.addEventListener("click", (event) => {
+  // The second half of a double tap must not dismiss a result, or agree to a text unread.
+  const unread = ["result", "consent"].includes(screen.step) && performance.now() < shownAt + GLANCE_MS;
+  if (unread) return;
   const button = event.target.closest("button");
   button?.blur();
   if (button?.dataset.digit) setTyped(typed + button.dataset.digit);

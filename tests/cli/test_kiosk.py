@@ -1,0 +1,85 @@
+import csv
+import io
+import re
+import socket
+import subprocess
+import sys
+
+import httpx
+import psutil
+import pytest
+
+from palmtorch.kiosk import credentials
+from palmtorch.kiosk.config import load_config
+from palmtorch.kiosk.office import Office
+
+
+@pytest.fixture
+def operator(cli, tmp_path, monkeypatch):
+    """`palmtorch operator`, in a folder with the example settings."""
+    monkeypatch.chdir(tmp_path)
+    assert cli("operator", "init").status == 0
+    return lambda *arguments: cli("operator", *arguments)
+
+
+def test_the_simulation_serves_on_loopback_and_stops_cleanly(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [sys.executable, "-m", "palmtorch", "kiosk", "--simulate", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            touch, desk, password = (process.stdout.readline().split()[-1] for _ in range(3))
+            sockets = psutil.Process(process.pid).net_connections()
+            assert [each.laddr.ip for each in sockets] == ["127.0.0.1"] * 2
+            with httpx.Client(trust_env=False, follow_redirects=True, timeout=60) as client:
+                assert "Touch to enter" in client.get(touch).text
+                people = client.post(desk, data={"password": password}, headers={"Origin": desk})
+                assert "Synthetic person 1001" in people.text
+        finally:
+            process.terminate()
+    assert (process.returncode, list(tmp_path.glob("palmtorch-*"))) == (0, [])
+
+
+def test_wrong_calls_are_explained(cli, operator, tmp_path):
+    assert "--simulate" in cli("kiosk").stderr
+    assert "no such file" in cli("kiosk", "--config", "missing.toml").stderr
+    outcomes = [operator("init"), operator("suspend", "404"), operator("invite", "ann")]
+    assert [outcome.status for outcome in outcomes] == [2, 2, 2]
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    settings = tmp_path / "kiosk.toml"
+    settings.write_text('[lock]\ntype = "modbus"\nport = "none"\n[camera]\nsource = "none"')
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        command = [sys.executable, "-m", "palmtorch", "kiosk", "--config", settings, "--port", port]
+        ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 2
+    assert f"Cannot listen on port {port}" in ended.stderr
+
+
+def test_people_and_events(operator):
+    invitation = operator("invite", "007", "--name", "Zoë", "--hours", "Mon-Fri", "--json").json
+    assert re.fullmatch(r"\d{10}", invitation["code"])
+    operator("change", "007", "--expires", "2099-12-31", "--hours", "")
+    operator("suspend", "007")
+    [person] = operator("people", "--json").json["people"]
+    wanted = {"name": "Zoë", "hours": "", "expires": "2099-12-31", "standing": "suspended"}
+    assert person.items() >= wanted.items()
+    for command in ("resume", "clear-lockout", "delete"):
+        assert operator(command, "007").status == 0
+    assert "007" not in operator("people").stdout
+    rows = csv.DictReader(io.StringIO(operator("events", "--csv", "--id", "007").stdout))
+    assert [row["event"] for row in rows] == ["deleted", *["changed"] * 4, "invited"]
+    assert len(operator("events", "--event", "deleted", "--json").json["events"]) == 1
+
+
+def test_the_password_comes_from_stdin_and_must_be_long(operator, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("short\ncorrect horse battery\r\n"))
+    assert [operator("password").status for _ in range(2)] == [2, 0]
+    with Office(load_config(tmp_path / "kiosk.toml")) as office:
+        assert credentials.matches("correct horse battery", office.password_hash)
+
+
+def test_health_says_when_no_kiosk_is_running(operator):
+    outcome = operator("health", "--json")
+    assert (outcome.status, outcome.json["checks"]["kiosk"]["detail"]) == (1, "is not running")

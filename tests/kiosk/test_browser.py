@@ -1,0 +1,100 @@
+"""The whole product in Chromium, down to the bytes on the serial line."""
+
+import shutil
+
+import pytest
+
+from palmtorch.kiosk.screens import Step
+from palmtorch.kiosk.simulation import simulate
+from palmtorch.kiosk.web.server import serve
+from scripts.benchmark_kiosk import CHROMIUM_FLAGS
+
+playwright = pytest.importorskip("playwright.sync_api")
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+
+THREE_SECOND_PULSE = bytes.fromhex("01 05 02 00 00 1E 4C 7A")
+PATIENT = {"port": 0, "entry": {"result_seconds": 60, "hand_seconds": 60}}
+WRITE_COIL = 5
+
+
+@pytest.fixture
+def open_page():
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
+        )
+        errors = []
+
+        def open_at(address):
+            page = browser.new_page(viewport={"width": 1024, "height": 600})
+            page.set_default_timeout(60_000)
+            page.on("pageerror", lambda error: errors.append(error))
+            page.goto(address)
+            return page
+
+        yield open_at
+        assert errors == []
+
+
+def key_in(page, step, digits):
+    page.wait_for_selector(f"[data-step={step}]")
+    page.click(f"[data-digit='{digits[0]}']")
+    page.keyboard.type(digits[1:])
+    page.click("#enter")
+
+
+def come_in(page):
+    page.click("#start")
+    key_in(page, Step.ID, "42")
+    key_in(page, Step.PIN, "2580")
+
+
+def verdict(page):
+    title = page.wait_for_selector("[data-step=result] h1").inner_text()
+    assert page.evaluate("picture.width") == 1  # the last hand is wiped
+    page.keyboard.press("Escape")
+    return title
+
+
+def test_a_person_is_invited_enrols_and_comes_in_and_another_hand_does_not(open_page, eventually):
+    with simulate(PATIENT, residents=False) as world, serve(world.kiosk, world) as addresses:
+        world.reaction_seconds = 0.1
+
+        def commands():
+            return [data for _, data in list(world.relay.received) if data[1] == WRITE_COIL]
+
+        operator = open_page(addresses.operator)
+        operator.fill("[name=password]", world.password)
+        operator.click("text=Sign in")
+        operator.fill("[name=id]", "42")
+        operator.click("button:text('Invite')")
+        code = operator.inner_text("#code").replace(" ", "")
+
+        page = open_page(addresses.touch)
+        page.check("[name=presented][value='42']")
+        page.click("#enrol")
+        key_in(page, Step.CODE, code)
+        page.click("#agree", delay=500)
+        key_in(page, Step.NEW_PIN, "2580")
+        key_in(page, Step.REPEAT_PIN, "2580")
+        assert (verdict(page), commands()) == ("You are enrolled", [])
+
+        come_in(page)
+        assert (verdict(page), commands()) == ("Come in", [THREE_SECOND_PULSE])
+
+        page.click("#invite")
+        eventually(lambda: world.presented != "42")
+        come_in(page)
+        assert (verdict(page), commands()) == ("Not recognised", [THREE_SECOND_PULSE])
+        switched = b"".join(data for _, data in list(world.lights.received))
+        assert bytes.fromhex("A0 01 01 A2  A0 01 00 A1") in switched
+
+        world.fingers_closed = True
+        come_in(page)
+        page.wait_for_selector("text=Spread your fingers")
+        eventually(lambda: page.evaluate("picture.width") == 720)
+        page.close()
+        eventually(lambda: world.kiosk.screen.step == Step.IDLE and not world.lights.on)
+        operator.click("nav >> text=Events")
+        assert "the screen was closed" in operator.inner_text("table")
+        assert "Screen fault" in operator.inner_text("main")
