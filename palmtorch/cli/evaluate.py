@@ -82,8 +82,8 @@ def evaluate(
     names = method or ([] if model else [DEFAULT_METHOD])
     if assignments and not names:
         raise InputError("A model brings its own settings, so --set needs a --method.")
-    if save_model:
-        _check_model_file(save_model, len(set(names)), overwrite)
+    if save_model and len(set(names)) != 1:
+        raise InputError("--save-model keeps one method, so give exactly one --method.")
 
     team = Team.join(device)
     methods = create_methods(names, team.device, parse_settings(assignments))
@@ -104,6 +104,8 @@ def evaluate(
             _check_out(
                 out, data, overwrite, scores or [], experiment, len(methods) + len(model or [])
             )
+        if save_model and team.rank == 0:
+            _check_model_file(save_model, overwrite)
         results = [run_fitted(experiment, file) for file in model or []]
         results += [experiment.run(each) for each in methods]
         if team.rank > 0:
@@ -132,9 +134,7 @@ def evaluate(
         say(f"\n{kind.capitalize():<10}{path}")
 
 
-def _check_model_file(file: Path, methods: int, overwrite: bool) -> None:
-    if methods != 1:
-        raise InputError("--save-model keeps one method, so give exactly one --method.")
+def _check_model_file(file: Path, overwrite: bool) -> None:
     if file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
         raise InputError(f"{file}: a model cannot be written there. Name a file in a folder.")
     if file.exists() and not overwrite:

@@ -34,7 +34,7 @@ def scores(
     if len(lists[0]) != len(lists[1]) or not (files or genuine):
         raise InputError("Give a score file, or --genuine FILE together with --impostor FILE.")
 
-    from palmtorch.evaluation.report import named_results, sections, write_report
+    from palmtorch.evaluation.report import named_results, sections, write_findings
     from palmtorch.evaluation.report.findings import findings_of
     from palmtorch.evaluation.report.folder import ReportFolder
     from palmtorch.evaluation.scorefiles.scored import read_scores
@@ -44,12 +44,11 @@ def scores(
     sources = [*((file,) for file in files or []), *zip(*lists, strict=True)]
     with progress_bars():
         read = [read_scores(*source, kind=kind) for source in track(sources, "Reading")]
-        page = folder and write_report(read, folder, command=command_line(context))
-    found = [findings_of(result, name) for name, result in named_results(read).items()]
+        found = [findings_of(result, name) for name, result in named_results(read).items()]
+        page = folder and write_findings(found, folder, command_line(context))
 
     if as_json:
-        results = [file.to_json() | it.to_json() for file, it in zip(read, found, strict=True)]
-        print_json({"results": results, "report": page and str(page)})
+        print_json({"results": [it.to_json() for it in found], "report": page and str(page)})
         return
     for file in read:
         say(f"Scores    {' and '.join(map(str, file.files))}: {file.form}, {file.kind}")

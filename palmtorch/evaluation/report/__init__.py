@@ -1,7 +1,7 @@
 """A report on one or more results: a page to pass around, with its plots, tables and scores."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -14,7 +14,7 @@ from palmtorch.evaluation.confidence import FMRS
 from palmtorch.evaluation.report import provenance, sections
 from palmtorch.evaluation.report.document import Document, Picture
 from palmtorch.evaluation.report.findings import Findings, findings_of
-from palmtorch.evaluation.report.folder import PAGE, ReportFolder
+from palmtorch.evaluation.report.folder import PAGE, ReportFolder, check_outside
 from palmtorch.evaluation.report.writing import write_document
 from palmtorch.evaluation.results import Result
 from palmtorch.evaluation.scorefiles.export import check_export, export_scores
@@ -29,7 +29,7 @@ Results = Reportable | Iterable[Reportable] | Mapping[str, Reportable]
 
 def write_report(
     results: Results,
-    folder: str | PathLike[str] | ReportFolder,
+    folder: str | PathLike[str],
     *,
     pictures: bool = False,
     scores: str | Collection[str] = (),
@@ -51,21 +51,35 @@ def write_report(
     named = named_results(results)
     runs = {name: it for name, it in named.items() if isinstance(it, Result)}
     device = next((run.device for run in runs.values()), "cpu")
-    page = Path(folder.path if isinstance(folder, ReportFolder) else folder) / PAGE
     if Team.join(device).rank > 0:
-        return page
-    folder = folder if isinstance(folder, ReportFolder) else ReportFolder(folder, overwrite)
+        return Path(folder) / PAGE
+    for database in (run.source.database for run in runs.values()):
+        if isinstance(database.samples[0].image, PathLike):
+            check_outside(Path(folder), Path(database.name))
+    checked = ReportFolder(folder, overwrite)
     formats = [scores] if isinstance(scores, str) else scores
     pairs = [run.genuine_pairs + run.impostor_pairs for run in runs.values()]
     for run in runs.values():
-        check_export(formats, run.source.database, pairs, folder.path)
+        check_export(formats, run.source.database, pairs, checked.path)
 
     found = [findings_of(result, name) for name, result in named.items()]
-    stems = _distinct(re.sub(r"[^\w+=]+", "-", name.lower())[:50].strip("-") for name in named)
-    versions = provenance.environment(device)
-    drawers = [_drawer(runs[name]) if pictures and name in runs else None for name in named]
+    return write_findings(found, checked, command, pictures, formats)
+
+
+def write_findings(
+    found: Sequence[Findings],
+    folder: ReportFolder,
+    command: str | None = None,
+    pictures: bool = False,
+    formats: Collection[str] = (),
+) -> Path:
+    """The second half of `write_report`, for a caller that has the findings already."""
+    runs = {it.name: it.result for it in found if isinstance(it.result, Result)}
+    stems = _distinct(re.sub(r"[^\w+=]+", "-", it.name.lower())[:50].strip("-") for it in found)
+    versions = provenance.environment(next((run.device for run in runs.values()), "cpu"))
+    drawers = [_drawer(runs[it.name]) if pictures and it.name in runs else None for it in found]
     parts = [
-        provenance.data_section(named),
+        provenance.data_section({it.name: it.result for it in found}),
         sections.verification(found),
         sections.identification(found),
         sections.worst_pairs(found, stems, drawers),
@@ -74,20 +88,22 @@ def write_report(
         failures = list(dict.fromkeys(each for run in runs.values() for each in run.failures))
         parts.append(provenance.failures_section(failures, provenance.rejections_table(runs, FMRS)))
     settings = provenance.settings_table({name: run.settings for name, run in runs.items()})
-    parts.append(
-        provenance.repeat_section(versions, command, settings, provenance.seconds_table(runs))
-    )
-    document = Document("Palmprint evaluation", _subtitle(named), parts, _headlines(found))
-    summaries = [{"name": it.name, **named[it.name].to_json(), **it.to_json()} for it in found]
-
+    seconds = provenance.seconds_table(runs)
+    parts.append(provenance.repeat_section(versions, command, settings, seconds))
+    document = Document("Palmprint evaluation", _subtitle(found), parts, _headlines(found))
+    summary = {
+        "results": [it.to_json() for it in found],
+        "data": parts[0].facts,
+        "command": command,
+        "environment": versions,
+    }
     with folder.draft() as draft:
-        summary = {"results": summaries, "command": command, "environment": versions}
         write_document(document, summary, draft)
-        for name, stem in zip(named, stems, strict=True):
-            if formats and name in runs:
+        for it, stem in zip(found, stems, strict=True):
+            if formats and it.name in runs:
                 (draft / "scores").mkdir(exist_ok=True)
-                export_scores(runs[name], formats, draft / "scores", stem)
-    return page
+                export_scores(runs[it.name], formats, draft / "scores", stem)
+    return folder.path / PAGE
 
 
 def named_results(results: Results) -> dict[str, Reportable]:
@@ -122,17 +138,17 @@ def _drawer(result: Result) -> Callable[[int], Picture]:
     return picture
 
 
-def _subtitle(named: Mapping[str, Reportable]) -> str:
+def _subtitle(found: Sequence[Findings]) -> str:
     sources = (
         f"{Path(it.source.database.name).name or it.source.database.name}, {it.protocol}"
         if isinstance(it, Result)
         else it.files[0].name
-        for it in named.values()
+        for it in (each.result for each in found)
     )
     return " · ".join(dict.fromkeys(sources))
 
 
-def _headlines(found: list[Findings]) -> list[tuple[str, str]]:
+def _headlines(found: Sequence[Findings]) -> list[tuple[str, str]]:
     """The figures of the method with the lowest EER."""
     best = min(found, key=lambda it: it.rates.eer)
     rates = {"EER per comparison": best.rates.eer}

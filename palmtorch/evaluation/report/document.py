@@ -30,6 +30,10 @@ class Rate:
         return f"{percent(low)} – {percent(high)}{mark}"
 
 
+class Score(float):
+    """A distance or a similarity, shown with the same number of digits as its neighbours."""
+
+
 class Picture(NamedTuple):
     png: bytes
 
@@ -41,8 +45,10 @@ def cell_text(cell: Cell) -> str:
     """A cell for people."""
     if cell is None or isinstance(cell, Picture):
         return "-"
-    if isinstance(cell, int | float):
-        return f"{cell:,}" if isinstance(cell, int) else f"{cell:.5g}"
+    if isinstance(cell, float):
+        return f"{cell:#.5g}" if isinstance(cell, Score) else f"{cell:g}"
+    if isinstance(cell, int):
+        return f"{cell:,}"
     return str(cell)
 
 

@@ -58,20 +58,30 @@ class Findings:
     """One method's part of a report.
 
     Attributes:
-        searches: The rates per palm and of identification, where they can be known.
-        sign: -1 if the distances are negated similarities.
         intervals: Per comparison, for `eer`, `rank1` and the FNMR at `1e-4` and `1e-6`.
         images: The name and the palm of each index in the worst pairs.
     """
 
     name: str
-    rates: ErrorRates
-    searches: Metrics | None
-    sign: int = 1
+    result: Result | ScoreFile
     intervals: dict[str, Interval] = field(default_factory=dict)
     per_palm_intervals: dict[str, Interval] = field(default_factory=dict)
     worst: dict[str, list[Pair]] = field(default_factory=dict)
     images: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def rates(self) -> ErrorRates:
+        return self.result.per_comparison
+
+    @property
+    def searches(self) -> Metrics | None:
+        """The rates per palm and of identification, where they can be known."""
+        return self.result if isinstance(self.result, Result) else self.result.searches
+
+    @property
+    def sign(self) -> int:
+        """-1 if the distances are negated similarities."""
+        return 1 if isinstance(self.result, Result) else self.result.sign
 
     def to_json(self) -> dict[str, Any]:
         units = {"per_comparison": self.intervals, "per_palm": self.per_palm_intervals}
@@ -79,7 +89,7 @@ class Findings:
             unit: {rate: interval._asdict() for rate, interval in found.items()}
             for unit, found in units.items()
         }
-        return {"intervals": intervals}
+        return {"name": self.name, **self.result.to_json(), "intervals": intervals}
 
 
 class _Survey:
@@ -115,6 +125,8 @@ def _of_result(result: Result, name: str) -> Findings:
     survey.bootstrap.count_crossing(labels[probes], labels[gallery])
     per_palm.count_crossing(labels[probes], palms)
 
+    # Ties can leave even the lowest impostors, which are the worst pairs, past the grid.
+    reach = max(survey.bootstrap.reach, float(result.per_comparison.impostor.values[0]))
     missed = []
     for rows, tile in result.comparisons.tiles():
         best = pairing.best_per_palm(rows, tile)
@@ -123,7 +135,7 @@ def _of_result(result: Result, name: str) -> Findings:
         down, across, distances = _entries(best, wanted & best.isfinite())
         per_palm.add(labels[probes[rows][down]], palms[across], distances)
 
-        wanted, roles = tile <= max(survey.bootstrap.reach, _lowest(result)), pairing.pairs_in(rows)
+        wanted, roles = tile <= reach, pairing.pairs_in(rows)
         wanted.view(-1)[roles.genuine] = True
         wanted = wanted if roles.skipped is None else wanted & ~roles.skipped
         down, across, distances = _entries(tile, wanted)
@@ -133,7 +145,6 @@ def _of_result(result: Result, name: str) -> Findings:
     rank1 = share_interval(draws, labels[probes][enrolled], torch.cat(missed)[enrolled])
     return Findings(
         name,
-        result.per_comparison,
         result,
         intervals={**survey.bootstrap.intervals(), "rank1": rank1.of_successes()},
         per_palm_intervals=per_palm.intervals(),
@@ -147,10 +158,6 @@ def misses(pairing: Pairing, rows: slice, best: Tensor) -> Tensor:
     return (best <= best.gather(1, pairing.own_palm[rows, None])).sum(1) > 1
 
 
-def _lowest(result: Result) -> float:
-    return float(result.per_comparison.impostor.values[0])
-
-
 def _entries(tile: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     rows, columns = wanted.nonzero(as_tuple=True)
     return rows.cpu(), columns.cpu(), tile[rows, columns].cpu()
@@ -158,10 +165,10 @@ def _entries(tile: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 def _of_file(file: ScoreFile, name: str) -> Findings:
     if not (who := file.identities):
-        return Findings(name, file.rates, None, file.sign)
+        return Findings(name, file)
     labels, probes, references = map(torch.as_tensor, (who.labels, who.probes, who.references))
     draws = draw_palms(labels)
-    survey = _Survey(file.rates, labels, draws)
+    survey = _Survey(file.per_comparison, labels, draws)
     parts = (part.split(_PAIRS_AT_ONCE) for part in (probes, references, file.distances))
     for some_probes, some_references, distances in zip(*parts, strict=True):
         survey.add(some_probes, some_references, distances)
@@ -171,6 +178,4 @@ def _of_file(file: ScoreFile, name: str) -> Findings:
         palms, found = file.found_first
         intervals["rank1"] = share_interval(draws, palms, ~found).of_successes()
     images = [(image, who.palms[n]) for image, n in zip(who.images, who.labels, strict=True)]
-    return Findings(
-        name, file.rates, file.searches, file.sign, intervals, {}, survey.worst(), images
-    )
+    return Findings(name, file, intervals, worst=survey.worst(), images=images)

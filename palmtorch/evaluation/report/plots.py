@@ -21,22 +21,23 @@ from palmtorch.evaluation.report.style import (
     plot_style,
 )
 
-VERIFICATION = "False match rate (FMR)", "False non-match rate (FNMR)"
-OPEN_SET = "False positive identification rate (FPIR)", "False negative identification rate (FNIR)"
+_VERIFICATION = "False match rate (FMR)", "False non-match rate (FNMR)"
+_OPEN_SET = "False positive identification rate (FPIR)", "False negative identification rate (FNIR)"
 
 _WIDTH, _HEIGHT = 4.8, 3.3
 _POINTS = 1600
 _BINS = 80
-_MOST_RANKS = 50
+_MOST_RANKS = 20
+_LEGEND_LETTERS = 72
 _PERCENT = FuncFormatter(lambda rate, _: f"{100 * rate:.8f}".rstrip("0").rstrip(".") + "%")
 
 Named = Mapping[str, ErrorRates]
 
 
 @plot_style()
-def det(named: Named, titles: tuple[str, str] = VERIFICATION) -> Figure:
+def det(named: Named, open_set: bool = False) -> Figure:
     """Both errors on logarithmic axes, each reaching just past one error in all its pairs."""
-    axes = _axes(*titles)
+    axes = _axes(*(_OPEN_SET if open_set else _VERIFICATION))
     left = _floor(len(rates.impostor) for rates in named.values())
     bottom = _floor(len(rates.genuine) for rates in named.values())
     axes.plot([max(left, bottom), 1], [max(left, bottom), 1], color=MUTED, linewidth=0.5)
@@ -44,7 +45,7 @@ def det(named: Named, titles: tuple[str, str] = VERIFICATION) -> Figure:
         _, fmr, fnmr = _curve(rates)
         style = line_style(number)
         axes.plot(fmr.clip(left), fnmr.clip(bottom), label=drawable(name), clip_on=False, **style)
-        if rates.eer >= max(left, bottom):
+        if not open_set and rates.eer >= max(left, bottom):
             axes.plot(rates.eer, rates.eer, "o", color=style["color"], markersize=3.5)
     _logarithmic(axes, x=left, y=bottom)
     return _with_legend(axes)
@@ -52,7 +53,7 @@ def det(named: Named, titles: tuple[str, str] = VERIFICATION) -> Figure:
 
 @plot_style()
 def roc(named: Named) -> Figure:
-    axes = _axes(VERIFICATION[0], "Genuine accept rate (1 − FNMR)")
+    axes = _axes(_VERIFICATION[0], "Genuine accept rate (1 − FNMR)")
     left = _floor(len(rates.impostor) for rates in named.values())
     for number, (name, rates) in enumerate(named.items()):
         _, fmr, fnmr = _curve(rates)
@@ -78,8 +79,8 @@ def shares(curves: Mapping[str, tuple[Sequence[int], ArrayLike]], across: str, u
     return _with_legend(axes)
 
 
-def cmc(named: Mapping[str, Tensor], ranks: int = _MOST_RANKS) -> Figure:
-    shown = {name: curve[:ranks].tolist() for name, curve in named.items()}
+def cmc(named: Mapping[str, Tensor]) -> Figure:
+    shown = {name: curve[:_MOST_RANKS].tolist() for name, curve in named.items()}
     curves = {name: (range(1, len(curve) + 1), curve) for name, curve in shown.items()}
     return shares(curves, "Rank", "Probes whose own palm is within the rank")
 
@@ -142,15 +143,25 @@ def _with_legend(axes: Axes) -> Figure:
     """Below the axes, where it covers no curve however many there are."""
     figure, (handles, labels) = axes.figure, axes.get_legend_handles_labels()
     assert isinstance(figure, Figure)
-    columns = max(1, min(4, 68 // (max(map(len, labels)) + 8)))
+    columns = len(labels)
+    while columns > 1 and _legend_width(labels, columns) > _LEGEND_LETTERS:
+        columns -= 1
+    columns = math.ceil(len(labels) / math.ceil(len(labels) / columns))
     figure.set_figheight(_HEIGHT + 0.1 + 0.18 * math.ceil(len(labels) / columns))
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, columnspacing=1.4)
     return figure
 
 
+def _legend_width(labels: list[str], columns: int) -> int:
+    """In letters. A line and its gaps take about eight."""
+    return sum(8 + max(part) for part in np.array_split(list(map(len, labels)), columns))
+
+
 def _curve(rates: ErrorRates) -> list[np.ndarray]:
     """Thresholds, FMR and FNMR, with the corners that a genuine score's step makes."""
     thresholds = rates.roc(_POINTS).thresholds
+    # A search that ranks another palm first has the largest float, which no threshold accepts.
+    thresholds = thresholds[thresholds < torch.finfo(thresholds.dtype).max]
     just_below = thresholds.nextafter(thresholds.new_full((), -math.inf))
     return [part.cpu().numpy() for part in rates.at(torch.cat([just_below, thresholds]).unique())]
 

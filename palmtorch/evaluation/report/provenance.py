@@ -10,6 +10,7 @@ import cv2
 import torch
 
 from palmtorch.data.notes import counted
+from palmtorch.evaluation.rates import ErrorRates
 from palmtorch.evaluation.report.document import Cell, Rate, Section, Table
 from palmtorch.evaluation.results import Failure, Result
 from palmtorch.evaluation.scorefiles.scored import ScoreFile
@@ -18,6 +19,11 @@ from palmtorch.version import __version__
 
 _LIBRARIES = ("torch", "numpy", "numba", "pillow", "pywavelets", "scikit-learn", "matplotlib")
 _LONG_TABLE = 12
+_INPUTS = {
+    "auto": "ROIs as they are, and any whole hands cut by the recipe {recipe}",
+    "roi": "Cut ROIs",
+    "hand": "Whole hands, cut by the recipe {recipe}",
+}
 
 
 def environment(device: str) -> dict[str, str]:
@@ -47,7 +53,8 @@ def data_section(named: Mapping[str, Result | ScoreFile]) -> Section:
         for (label, text), names in owners.items()
     ]
     notes = list(dict.fromkeys(note for result in named.values() for note in result.notes))
-    if len({fact for fact in owners if fact[0] in ("Database", "Protocol", "Pairs")}) > 3:
+    labels = Counter(label for label, _ in owners)
+    if max(labels["Database"], labels["Protocol"], labels["Pairs"]) > 1:
         notes.insert(0, "The methods were not run on the same pairs, so compare them with care.")
     return Section("Data", facts=facts, notes=notes)
 
@@ -55,7 +62,8 @@ def data_section(named: Mapping[str, Result | ScoreFile]) -> Section:
 def _facts(result: Result | ScoreFile) -> list[tuple[str, str]]:
     if isinstance(result, ScoreFile):
         files = " and ".join(map(str, result.files))
-        return [("Scores", f"{files}: {result.form}; each score is a {result.kind}")]
+        form = f"{files}: {result.form}; each score is a {result.kind}"
+        return [("Scores", form), ("Pairs", _pairs(result.per_comparison))]
     database, pairing = result.source.database, result.comparisons.pairing
     enrolled = (
         f"{counted(len(pairing.gallery), 'template')} of {counted(len(pairing.palms), 'palm')}"
@@ -63,13 +71,17 @@ def _facts(result: Result | ScoreFile) -> list[tuple[str, str]]:
     return [
         ("Database", database.name),
         ("Layout", database.summary()),
-        ("Input", f"{result.source.input}; any whole hands are cut by {result.source.recipe}"),
+        ("Input", _INPUTS[result.source.input].format(recipe=result.source.recipe)),
         (
             "Protocol",
             f"{result.protocol}: {counted(len(pairing.probes), 'probe')} against {enrolled}",
         ),
-        ("Pairs", f"{result.genuine_pairs:,} genuine and {result.impostor_pairs:,} impostor"),
+        ("Pairs", _pairs(result.per_comparison)),
     ]
+
+
+def _pairs(rates: ErrorRates) -> str:
+    return f"{len(rates.genuine):,} genuine and {len(rates.impostor):,} impostor"
 
 
 def failures_section(failures: Sequence[Failure], *others: Table) -> Section:
@@ -126,6 +138,4 @@ def seconds_table(named: Mapping[str, Result]) -> Table:
         for name, it in named.items()
     ]
     caption = "Wall-clock. Encoding includes fitting, and methods run together share one reading."
-    header = ["Method", "Device", *map(str.capitalize, STAGES)]
-    header[header.index("Roi")] = "ROI"
-    return Table("Seconds by stage", header, rows, caption, "seconds")
+    return Table("Seconds by stage", ["Method", "Device", *STAGES], rows, caption, "seconds")

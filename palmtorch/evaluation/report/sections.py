@@ -11,7 +11,7 @@ from palmtorch.evaluation.confidence import (
 )
 from palmtorch.evaluation.rates import ErrorRates
 from palmtorch.evaluation.report import plots
-from palmtorch.evaluation.report.document import Cell, Picture, Plot, Rate, Section, Table
+from palmtorch.evaluation.report.document import Cell, Picture, Plot, Rate, Score, Section, Table
 from palmtorch.evaluation.report.findings import Findings
 
 _FPIRS = ("1e-1", "1e-2", "1e-3")
@@ -23,7 +23,7 @@ _RATES_HEADER = (
     "Genuine pairs",
     "Impostor pairs",
 )
-_DET_CAPTION = "Lower is better, and a dot marks the EER. A rate of zero is drawn on the axis."
+_DET_CAPTION = "Lower is better. A dot marks the EER, and zero lies on the axis."
 _MARKS = {
     "†": f"† The errors come from fewer than {FEWEST_ERRING_PALMS} palms, so other palms may well "
     "fall outside this interval.",
@@ -37,7 +37,10 @@ def rates_tables(found: Sequence[Findings]) -> list[Table]:
         "Per comparison",
         (*_RATES_HEADER, "EER threshold"),
         [
-            [*_rates(it.name, it.rates, it.intervals), it.sign * it.rates.equal_error.threshold]
+            [
+                *_rates(it.name, it.rates, it.intervals),
+                Score(it.sign * it.rates.equal_error.threshold),
+            ]
             for it in found
         ],
         "Every probe against every template. This is what most papers report.",
@@ -72,6 +75,9 @@ def verification(found: Sequence[Findings]) -> Section:
     ]
     if per_palm:
         drawn.append(Plot("det-per-palm", "DET, per palm", plots.det(per_palm), _DET_CAPTION))
+        drawn.append(
+            Plot("roc-per-palm", "ROC, per palm", plots.roc(per_palm), "Higher is better.")
+        )
     spread = plots.distributions(named, [it.sign for it in found])
     caption = "Per comparison. The scale is logarithmic, since the errors lie in the tails."
     drawn.append(Plot("distributions", "Score distributions", spread, caption))
@@ -99,7 +105,12 @@ def identification_table(found: Sequence[Findings]) -> Table:
     ranks_header = (f"Rank-{rank}" for rank in (1, *_RANKS))
     return Table(
         "Searching all the palms",
-        ["Method", *ranks_header, *(f"FNIR at FPIR {fpir}" for fpir in _FPIRS), "Strangers"],
+        [
+            "Method",
+            *ranks_header,
+            *(f"FNIR at FPIR {float(fpir) * 100:g}%" for fpir in _FPIRS),
+            "Strangers",
+        ],
         rows,
         "Ranks count palms, not templates, and only probes whose palm is enrolled. FNIR is the "
         "share of those not found first within the threshold, and FPIR the share of strangers "
@@ -113,7 +124,7 @@ def identification(found: Sequence[Findings]) -> Section:
     if not searches:
         return Section("Identification", "It needs a score for each named probe against each palm.")
     cmc = plots.cmc({name: it.cmc for name, it in searches.items()})
-    open_set = plots.det({name: it.open_set for name, it in searches.items()}, plots.OPEN_SET)
+    open_set = plots.det({name: it.open_set for name, it in searches.items()}, open_set=True)
     drawn = [
         Plot("cmc", "CMC, closed set", cmc, "Higher is better."),
         Plot("open-set", "DET, open set", open_set, "Lower is better."),
@@ -147,7 +158,7 @@ def worst_pairs(
                     *it.images[probe],
                     *it.images[reference],
                     *((picture(probe), picture(reference)) if picture else ()),
-                    it.sign * distance,
+                    Score(it.sign * distance),
                 ]
                 for probe, reference, distance in pairs
             ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from matplotlib.figure import Figure
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from torch import Tensor
@@ -48,7 +49,7 @@ class EkinciAykut:
         kfd, registered = scored["KFD"], bench.score(*fitted["KFD"], bench.enrolled(trial))
         far = {"FAR, registered only": registered, "FAR, with unregistered": kfd}
         drawn = [
-            Plot("ekinci-figure-5", "Figure 5: CMC of KFD", plots.cmc({"KFD": kfd.cmc}, 20)),
+            Plot("ekinci-figure-5", "Figure 5: CMC of KFD", plots.cmc({"KFD": kfd.cmc})),
             Plot(
                 "ekinci-figure-6",
                 "Figure 6: FAR and FRR of KFD",
@@ -211,5 +212,5 @@ def _gar(metrics: Metrics) -> Rate:
     return Rate(None if fnmr is None else 1 - fnmr)
 
 
-def _roc(scored: dict[str, Metrics]) -> plots.Figure:
+def _roc(scored: dict[str, Metrics]) -> Figure:
     return plots.roc({name: metrics.per_comparison for name, metrics in scored.items()})

@@ -25,7 +25,7 @@ class ScoreFile:
     """The pairs in a score file, and their error rates.
 
     Attributes:
-        distances: (N,) float64. Similarities are negated, and so are the thresholds in `rates`.
+        distances: (N,) float64. Similarities are negated, and so are the thresholds.
         searches: The rates per palm and of identification, if every probe meets every palm.
         found_first: With them, the (P,) palms of enrolled probes, and whether each ranks first.
     """
@@ -34,7 +34,7 @@ class ScoreFile:
     files: list[Path]
     form: str
     kind: Kind
-    rates: ErrorRates
+    per_comparison: ErrorRates
     distances: Tensor
     identities: Identities | None
     searches: Metrics | None
@@ -46,7 +46,7 @@ class ScoreFile:
 
     @property
     def eer(self) -> float:
-        return self.rates.eer
+        return self.per_comparison.eer
 
     @property
     def sign(self) -> int:
@@ -60,11 +60,11 @@ class ScoreFile:
             "form": self.form,
             "kind": self.kind,
             **(self.searches.to_json() if self.searches else {"rank1": None}),
-            "genuine_pairs": len(self.rates.genuine),
-            "impostor_pairs": len(self.rates.impostor),
+            "genuine_pairs": len(self.per_comparison.genuine),
+            "impostor_pairs": len(self.per_comparison.impostor),
             "eer": self.eer,
-            "eer_threshold": self.sign * self.rates.equal_error.threshold,
-            "fnmr_at_fmr": self.rates.fnmr_at_fmr,
+            "eer_threshold": self.sign * self.per_comparison.equal_error.threshold,
+            "fnmr_at_fmr": self.per_comparison.fnmr_at_fmr,
             "notes": self.notes,
         }
 
