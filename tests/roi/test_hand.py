@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from palmtorch.data.synthetic.hands import empty_scene, synthetic_hand
+from palmtorch.data.synthetic.palms import palm_texture
 from palmtorch.errors import InputError, NoPalmError, Refusal
 from palmtorch.roi import Hand, cut_roi, draw_hand, locate_hand, resolve_recipe
 
@@ -103,6 +104,12 @@ def test_scenes_without_a_hand():
     flat = [np.full((480, 640), level, np.uint8) for level in (0, 128, 255)]
     for image in (empty_scene(), empty_scene(light_background=True), noise, ramp, disc, *flat):
         assert refusal_of(image) == Refusal.NO_HAND
+
+
+@pytest.mark.parametrize("palm", range(8))
+def test_bare_skin_holds_no_hand(palm):
+    skin = (120 * palm_texture(0, palm)).clip(0, 255).astype(np.uint8)
+    assert refusal_of(skin) in Refusal
 
 
 @given(arrays(np.uint8, (6, 6)), st.integers(1, 300), st.integers(1, 300))
