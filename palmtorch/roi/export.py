@@ -90,7 +90,8 @@ def _run(job: Job, input: InputKind, recipe: str) -> dict[str, Any]:
 
 def _find_images(paths: list[Path], outputs: Iterable[Path]) -> tuple[list[Path], list[Path]]:
     outputs = [absolute(folder) for folder in outputs]
-    images, skipped = [], []
+    images: list[Path] = []
+    skipped: list[Path] = []
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder")

@@ -86,7 +86,7 @@ def cut_roi(grey: Grey, hand: Hand) -> Grey:
     square = hand._square
     roi = sample_square(grey, square, ROI_SIZE)
     outline = (as_complex(hand.outline) - square.origin) / square.unit * ROI_SIZE
-    skin = np.zeros_like(roi)
+    skin: NDArray = np.zeros_like(roi)
     cv2.fillPoly(skin, [as_pairs(outline).astype(np.int32)], (1,))
     if skin.all():
         return roi

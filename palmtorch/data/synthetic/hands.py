@@ -147,7 +147,7 @@ def _expose(scene: Floats, random: np.random.Generator) -> NDArray[np.uint8]:
     return (scene + 5 * noise - 2).clip(0, 255).astype(np.uint8)
 
 
-def _grid(step: int) -> NDArray[np.complex64]:
+def _grid(step: int) -> NDArray:
     """The place of each pixel of the model, reduced `step` times."""
     y, x = (np.arange(0, n, step, dtype=np.float32) + (step - 1) / 2 for n in _MODEL_SHAPE)
     return (x - _MODEL_ORIGIN[0] + 1j * (y[:, None] - _MODEL_ORIGIN[1])) / _DENSITY
@@ -222,7 +222,7 @@ def _model(
     return shade, cover
 
 
-def _roundness(distance: Floats) -> Floats:
+def _roundness(distance: NDArray) -> Floats:
     """0 at the edge, rising like a cylinder's face to 1."""
     return np.sqrt(1 - (1 + distance / 0.3).clip(0, 1) ** 2)
 
@@ -255,4 +255,4 @@ def _joints(fingers: list[tuple[complex, float, float, float]], ring: bool) -> F
             stroke(base - 0.42j * across, width * across, 170, 9)
     stroke(2.15j, 0.6, 40, 1)
     stroke(1.45 + 0.9j, 0.14 + 0.15j, 48, 1)
-    return 1 - cv2.GaussianBlur(ink, (0, 0), 1).astype(np.float32) / 255
+    return np.asarray(1 - cv2.GaussianBlur(ink, (0, 0), 1) / 255, np.float32)
