@@ -59,7 +59,7 @@ class Identification(Decision):
     @classmethod
     def of(cls, nearest: Decision, matching: set[str]) -> Self:
         id = next(iter(matching)) if nearest and len(matching) == 1 else None
-        fields = vars(nearest) | {"accepted": id is not None}
+        fields: dict[str, Any] = vars(nearest) | {"accepted": id is not None}
         return cls(**fields, id=id, ambiguous=len(matching) > 1)
 
 

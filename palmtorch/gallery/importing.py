@@ -52,7 +52,7 @@ def read_candidates(
 
     def read(palm: list[Sample]) -> tuple[dict[Sample, Grey], dict[str, str]]:
         usable: dict[Sample, Grey] = {}
-        skipped = {}
+        skipped: dict[str, str] = {}
         while palm and (wanted := most - len(usable)):
             outcomes, palm = {sample: cut(sample) for sample in palm[:wanted]}, palm[wanted:]
             skipped |= {s.name: why for s, why in outcomes.items() if isinstance(why, str)}

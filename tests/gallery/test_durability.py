@@ -143,6 +143,15 @@ def test_a_full_disk_loses_nothing(door, palms):
     assert contents(door.parent) == before
 
 
+def test_an_import_that_fills_the_disk_halfway_adds_nobody(gallery, door, crowd, palms):
+    before = contents(door.parent)
+    gallery._store._database.execute("PRAGMA max_page_count = 150")  # Reported as a full disk.
+    with pytest.raises(GalleryError, match="the disk is full"):
+        gallery.import_database(crowd(range(3, 13)))
+    assert contents(door.parent) == before
+    assert [gallery.identify(palms[number, 1, 0]).id for number in (0, 3)] == ["ada", None]
+
+
 @posix_only
 def test_two_processes_create_and_write_at_once(tmp_path, palms):
     start = multiprocessing.get_context("fork").Barrier(2)
