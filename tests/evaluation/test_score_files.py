@@ -182,6 +182,7 @@ def test_scores_closer_than_float32_are_not_tied(tmp_path):
         (table() + "a,b,b2,high\n", "line 10: 'high' is not a finite number"),
         (table() + "a,b,b2,inf\n", "line 10: 'inf' is not a finite number"),
         (table() + "a,b,b2,0,5\n", "line 10: 5 cells, not 4"),
+        (table() + '\na,b,"b\n2",1\na,b,b3,x\n', "line 13: 'x'"),
         (table() + "a,b\n", "line 10: 2 cells, not 4"),
         (table() + "a,,b2,0.5\n", "line 10: a subject is missing"),
         (table(";") + "a;b;b2;1,234\n", "line 10: the comma in '1,234'"),

@@ -1,5 +1,6 @@
 """Every experiment of both papers on one database, each published figure beside the measured."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,7 +31,7 @@ def reproduce(
     bench, database = Bench(experiment), experiment.database
     name = absolute(Path(database.name)).name
     gabor = EkinciAykut(bench, name)
-    parts = {
+    parts: dict[str, Callable[[], Section]] = {
         "Ekinci and Aykut's Tables 1 to 3 and Figures 5 to 7": gabor.on_ktu,
         "Ekinci and Aykut's Table 4, Figure 8 and times": gabor.on_polyu,
         "Tamrakar and Khanna's tables and figures": partial(tamrakar_khanna, bench, name),

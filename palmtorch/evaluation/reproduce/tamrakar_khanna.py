@@ -7,7 +7,7 @@ from palmtorch.evaluation.reproduce.bench import Bench, beside, printed
 from palmtorch.evaluation.results import Metrics
 from palmtorch.progress import track
 
-_COMPONENTS = (5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 120, 150)
+_COMPONENTS = (20, 30, 40, 50, 60, 70, 80, 90, 100, 120, 150)
 _PROPOSED, _ITS_WAVELET = "compindex-pca", "db7"
 
 

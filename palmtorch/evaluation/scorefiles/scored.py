@@ -13,7 +13,8 @@ from palmtorch.errors import InputError
 from palmtorch.evaluation.pairing import Pairing
 from palmtorch.evaluation.rates import ErrorRates
 from palmtorch.evaluation.results import Metrics
-from palmtorch.evaluation.scorefiles.text import Identities, Kind, Listed, read_list, read_table
+from palmtorch.evaluation.scorefiles.lists import read_list
+from palmtorch.evaluation.scorefiles.tables import Identities, Kind, Listed, read_table
 from palmtorch.evaluation.tally import Tally
 
 _NEAR_CHANCE = 0.35  # With an EER above this either way, the scores do not show their direction.

@@ -1,27 +1,23 @@
-"""The forms of score file: a list of scores, a CSV table, and bob's columns."""
+"""Score files with a row for each pair: CSV, and bob's columns."""
 
 import csv
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import accumulate, chain, compress, count, islice
 from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
 
 import numpy as np
 
 from palmtorch.data.layouts.words import palm_name
-from palmtorch.data.notes import note_on
 from palmtorch.errors import InputError
+from palmtorch.evaluation.scorefiles.lists import HEADER_LINES, opened
 from palmtorch.evaluation.scorefiles.numbers import ScoreColumn, number_in
 
 Kind = Literal["distance", "similarity"]
 
-MAX_BYTES = 16 * 10**9
 
-_HEADER_LINES = 20
 _ROWS_AT_ONCE = 512
 _HEADINGS = {
     "score": ("score", "distance", "similarity"),
@@ -40,7 +36,8 @@ _TRUTHS = dict.fromkeys(["1", "1.0", "+1", "true", "yes", "genuine"], True) | di
     ["0", "0.0", "-1", "-1.0", "false", "no", "impostor", "imposter"], False
 )
 
-Row = tuple[int, list[str]]
+Batch = tuple[Sequence[int], list[list[str]]]
+"""The line numbers of some rows, and their cells."""
 
 
 class Identities(NamedTuple):
@@ -72,54 +69,9 @@ class Listed:
     kind: Kind | None = None
 
 
-@contextmanager
-def _opened(file: Path) -> Iterator[TextIO]:
-    if not file.is_file():
-        raise InputError(f"{file}: there is no such score file")
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file}: past the limit of {MAX_BYTES // 10**9} GB for a score file")
-    try:
-        with file.open(encoding="utf-8-sig") as text:
-            yield text
-    except UnicodeDecodeError:
-        raise InputError(f'{file}: not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
-
-
-def read_list(file: Path) -> tuple[np.ndarray, list[str]]:
-    """The scores in a file of pyeer's, the last word of each line, and any notes."""
-    column, titles = ScoreColumn(file), []
-    with _opened(file) as text:
-        head = list(islice(text, _HEADER_LINES))
-        words = [_last_word(line) for line in head]
-        start = next((n for n, word in enumerate(words) if number_in(word) is not None), 0)
-        # A title may end in a number, but is then unlike the lines that follow it.
-        while start + 2 < len(head) and len(head[start].split()) > 1 >= max(
-            len(line.split()) for line in head[-2:]
-        ):
-            later = range(start + 1, len(head))
-            start = next((n for n in later if number_in(words[n]) is not None), len(head))
-        titles = [repr(line.strip()[:40]) for line in head[:start] if _last_word(line)]
-        rest, first = chain(head[start:], text), start + 1
-        while batch := list(islice(rest, 16 * _ROWS_AT_ONCE)):
-            lines: Sequence[int] = range(first, first + len(batch))
-            first += len(batch)
-            if "\n" in batch or re.search(r'[ \t;"#]|,$', "".join(batch), re.MULTILINE):
-                lines = [n for n, line in zip(lines, batch, strict=True) if _last_word(line)]
-                batch = list(filter(None, map(_last_word, batch)))
-            column.add(batch, lines)
-    scores, notes = column.finish()
-    return scores, note_on(titles, "line", f"of {file.name} taken for a title") + notes
-
-
-def _last_word(line: str) -> str:
-    if line.startswith("#") and not line.startswith("#N/A"):
-        return ""
-    return next(reversed(line.rstrip(";, \t\n").split()), "").strip('"')
-
-
 def read_table(file: Path) -> Listed:
     """A CSV file with a header, or bob's 2, 4 or 5 columns."""
-    with _opened(file) as text:
+    with opened(file) as text:
         form, headings, rows = _recognise(file, text)
         places = _places(file, headings)
         has_palms = "probe_palm" in places and "reference_palm" in places
@@ -150,9 +102,9 @@ def read_table(file: Path) -> Listed:
     return Listed(scores, labels[probes] == labels[references], form, notes, who, kind)
 
 
-def _recognise(file: Path, text: TextIO) -> tuple[str, list[str], Iterator[Row]]:
+def _recognise(file: Path, text: TextIO) -> tuple[str, list[str], Iterator[Batch]]:
     """The form's name, the columns' headings, and the rows below them."""
-    head = list(islice(text, _HEADER_LINES))
+    head = list(islice(text, HEADER_LINES))
     for number, line in enumerate(head, start=1):
         for delimiter in ",;\t ":
             cells = line.lstrip("# ").split(delimiter if delimiter != " " else None)
@@ -163,7 +115,7 @@ def _recognise(file: Path, text: TextIO) -> tuple[str, list[str], Iterator[Row]]
                 if delimiter == " ":
                     return "columns", headings, _split_rows(rest, number + 1)
                 return "CSV", headings, _csv_rows(file, rest, delimiter, number)
-    for _, cells in _split_rows(iter(head), 1):
+    for cells in (line.split() for line in head if not line.startswith("#")):
         if len(cells) in _BOB_COLUMNS and number_in(cells[-1]) is not None:
             rows = _split_rows(chain(head, text), 1)
             return f"bob's {len(cells)} columns", _BOB_COLUMNS[len(cells)], rows
@@ -174,15 +126,21 @@ def _recognise(file: Path, text: TextIO) -> tuple[str, list[str], Iterator[Row]]
     )
 
 
-def _split_rows(lines: Iterator[str], first: int) -> Iterator[Row]:
-    return ((n, line.split()) for n, line in enumerate(lines, first) if not line.startswith("#"))
+def _split_rows(lines: Iterator[str], first: int) -> Iterator[Batch]:
+    while batch := list(islice(lines, _ROWS_AT_ONCE)):
+        rows = [[] if line[0] == "#" else line.split() for line in batch]
+        yield range(first, first := first + len(batch)), rows
 
 
-def _csv_rows(file: Path, lines: Iterator[str], delimiter: str, above: int) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _csv_rows(file: Path, lines: Iterator[str], delimiter: str, above: int) -> Iterator[Batch]:
+    reader, last = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), above
     try:
-        for cells in reader:
-            yield above + reader.line_num, cells
+        while rows := list(islice(reader, _ROWS_AT_ONCE)):
+            numbers: Sequence[int] = range(last + 1, (last := above + reader.line_num) + 1)
+            if len(numbers) > len(rows):  # A quoted cell runs over several lines.
+                heights = (1 + "".join(row).count("\n") for row in rows[:-1])
+                numbers = list(accumulate(heights, initial=numbers[0]))
+            yield numbers, rows
     except csv.Error as error:
         raise InputError(f"{file}, line {above + reader.line_num}: {error}") from None
 
@@ -204,17 +162,18 @@ def _places(file: Path, headings: list[str]) -> dict[str, int]:
 
 
 def _batches(
-    file: Path, rows: Iterator[Row], width: int
+    file: Path, rows: Iterator[Batch], width: int
 ) -> Iterator[tuple[Sequence[int], list[Sequence[str]]]]:
     """Line numbers and columns of cells, without the empty rows."""
-    filled = (row for row in rows if any(row[1]))
-    while batch := list(islice(filled, _ROWS_AT_ONCE)):
-        lines, table = zip(*batch, strict=True)
+    for lines, table in rows:
+        if not all(filled := list(map(any, table))):
+            lines, table = list(compress(lines, filled)), list(compress(table, filled))
         if set(map(len, table)) != {width}:
-            for line, cells in batch:
+            for line, cells in zip(lines, table, strict=True):
                 if len(cells) < width or any(cells[width:]):
                     raise InputError(f"{file}, line {line}: {len(cells)} cells, not {width}")
-        yield lines, list(zip(*table, strict=False))
+        if table:
+            yield lines, list(zip(*table, strict=False))
 
 
 def _truths(file: Path, cells: Sequence[str], lines: Sequence[int]) -> np.ndarray:
