@@ -4,10 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from palmtorch.features.skin import CELL_PIXELS, is_flat, texture
+from palmtorch.features.skin import CELL_PIXELS, roughness, texture
 from palmtorch_kernels.batching import map_batches
 from palmtorch_kernels.resampling import shrink
 
+_LEAST_ROUGHNESS = 0.35  # In grey levels: more than rounding a smooth shading can leave.
 _LEAST_TEXTURED_SHARE = 0.3
 _MOST_REDUNDANCY = 5.2  # Palms stay below 4.
 _LEAST_SMOOTHNESS = 0.24  # Palms stay above 0.6, unless sensor noise drowns them.
@@ -33,7 +34,7 @@ def redundancy(planes: Tensor) -> Tensor:
 def _has_palm_detail(rois: Tensor) -> Tensor:
     cells = shrink(rois, CELL_PIXELS)
     relief = texture(cells)
-    textured = 1 - is_flat(relief)
+    textured = roughness(relief).ge_(_LEAST_ROUGHNESS)
     # Signs, so that the edge of a burnt-out area weighs no more than the skin beside it.
     pattern = relief.sign() * textured
     pattern = F.pad(pattern - pattern.mean((1, 2), keepdim=True), [1, 1, 1, 1])

@@ -12,8 +12,7 @@ from palmtorch_kernels.resampling import box_mean
 
 CELL_PIXELS = 4
 
-# In grey levels. Rounding a smooth shading to whole levels leaves less; skin leaves ten times more.
-_LEAST_ROUGHNESS = 0.25
+_FLAT = 0.12  # A roughness in grey levels, about what rounding a smooth shading leaves.
 _LEAST_STEP = 0.3  # As a difference of logarithms. The palm's own relief stays below it.
 _BLACK_LEVEL = 8  # Keeps noise in the dark from looking like steps.
 
@@ -23,16 +22,16 @@ def texture(cells: Tensor) -> Tensor:
     return (cells - box_mean(cells, 3))[:, 1:-1, 1:-1]
 
 
-def is_flat(texture: Tensor) -> Tensor:
-    """(N, 30, 30) -> (N, 30, 30) float, 1 where there is no texture."""
-    return box_mean(texture.abs(), 3).lt_(_LEAST_ROUGHNESS)
+def roughness(texture: Tensor) -> Tensor:
+    """The local size of the texture: (N, 30, 30) -> (N, 30, 30). On skin it is about 2."""
+    return box_mean(texture.abs(), 3)
 
 
 def skin_mask(cells: Tensor) -> Tensor:
     """Mean grey levels (N, 32, 32) -> (N, 32, 32) float, 1 on skin and 0 elsewhere."""
-    flat = F.pad(is_flat(texture(cells)), [1, 1, 1, 1])
-    # Flatness only shows two cells inside a blank area, so it spreads farther than an edge.
-    return (box_mean(flat, 7) + box_mean(_is_step(cells), 5)).eq_(0)
+    flat = F.pad(roughness(texture(cells)).lt_(_FLAT), [1, 1, 1, 1])
+    # The filters see two cells far, and flatness only shows two cells inside a blank area.
+    return box_mean(flat + _is_step(cells), 5).eq_(0)
 
 
 def _is_step(cells: Tensor) -> Tensor:

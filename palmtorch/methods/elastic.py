@@ -14,7 +14,7 @@ from palmtorch.features.skin import skin_mask
 from palmtorch.methods.base import Method
 from palmtorch.methods.fields import Sigma
 from palmtorch_kernels.batching import map_batches
-from palmtorch_kernels.bits import PLANES, BitGallery, Search, pack, probe_weights
+from palmtorch_kernels.bits import PLANES, BitGallery, Search, is_blank, pack, probe_weights
 from palmtorch_kernels.filtering import correlate
 from palmtorch_kernels.resampling import blur, shrink, turn
 
@@ -27,15 +27,21 @@ _TURNS = {"normal": (0.0,), "wide": (0.0, -7.0, 7.0)}  # Degrees; the blocks abs
 _EVIDENCE_POWER = 0.75
 _LEAST_EVIDENCE = 0.2
 _MOST_NATURAL_REDUNDANCY = 2.6
+# On textured skin, three of a cell's four bits count; beside a lone crease, fewer do. Two ROIs
+# that show little but creases agree more by chance, since palms have similar ones.
+_TEXTURED_BITS_A_CELL = 2.9
+_TEXTURE_POWER = 4
+_LEAST_TEXTURE_WEIGHT = 0.7
 
 _ENCODING_BYTES = 150_000
 _WEIGHING_BYTES = 100_000
 
 
 class Weights(NamedTuple):
-    """What an agreement with each of N codes is multiplied by; both are (N,) float32."""
+    """What an agreement with each of N codes is multiplied by; each is (N,) float32."""
 
     for_evidence: Tensor
+    for_texture: Tensor
     for_redundancy: Tensor
 
 
@@ -91,7 +97,7 @@ class Elastic(Method):
         sigma = self.settings.lighting_sigma / _REDUCTION
         relief = images - blur(images, sigma)
         contrast = blur(relief.abs(), sigma)
-        return relief.div_(contrast.add_(0.1 * contrast.mean((1, 2), keepdim=True) + 1e-3))
+        return relief.div_(contrast.add_(0.3 * contrast.mean((1, 2), keepdim=True) + 1e-3))
 
     def prepare(self, templates: Tensor) -> ElasticGallery:
         upright = templates[:, :1]
@@ -103,20 +109,28 @@ class Elastic(Method):
         best = agreements.unflatten(0, probes.shape[:2]).amax(1)
         mine, theirs = _weigh(probes[:, :1]), gallery.weights
         best *= torch.maximum(mine.for_evidence[:, None], theirs.for_evidence)
+        best *= torch.maximum(mine.for_texture[:, None], theirs.for_texture)
         best *= mine.for_redundancy[:, None]
         best *= theirs.for_redundancy
         return best.div_(-2 * PLANES).add_(0.5).relu_()
 
 
 def _weigh(codes: Tensor) -> Weights:
-    """Weights that keep masked, blurred and repetitive ROIs from matching falsely more often."""
+    """Weights that keep masked, bare, blurred or banded ROIs from matching falsely more often."""
 
     def weigh(batch: Tensor) -> Tensor:
         # In float64, so that every device and batch rounds to the same float32.
         planes = probe_weights(batch[:, 0], axis=1).double()
-        evidence = planes.abs().mean((1, 2, 3)).clamp_min(_LEAST_EVIDENCE)
+        bits = planes.abs().sum((1, 2, 3))
+        evidence = (bits / planes[0].numel()).clamp_min(_LEAST_EVIDENCE)
+        texture = bits / (~is_blank(batch)).sum((1, 2, 3)).clamp_min(1) / _TEXTURED_BITS_A_CELL
         repeats = redundancy(planes).clamp_min(2)
         repeats *= (repeats / _MOST_NATURAL_REDUNDANCY).clamp_min(1)
-        return torch.stack([evidence**-_EVIDENCE_POWER, (repeats / 2) ** -0.25], 1).float()
+        weights = [
+            evidence**-_EVIDENCE_POWER,
+            (texture**_TEXTURE_POWER).clamp(_LEAST_TEXTURE_WEIGHT, 1),
+            (repeats / 2) ** -0.25,
+        ]
+        return torch.stack(weights, 1).float()
 
     return Weights(*map_batches(weigh, codes, _WEIGHING_BYTES).T.contiguous())
