@@ -7,6 +7,7 @@ drivers. `speed` also needs Chromium on the PATH.
 import argparse
 import random
 import shutil
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -106,19 +107,19 @@ def timings(visits: int = 50) -> list[tuple[str, str, float]]:
 
 
 def memory(visits: int = 10_000) -> dict[str, float]:
-    """Resident megabytes, with keys and live pictures going over HTTP.
+    """Resident megabytes, with keys, screens and pictures going over HTTP.
 
-    Of ten visits, one shows a wrong hand and one types an unknown ID. Every 250th is an enrolment,
-    which is then deleted.
+    Of ten visits, one shows a wrong hand and watches the live picture, and one types an unknown
+    ID. Every 250th is an enrolment, which is then deleted.
     """
 
     @cache
     def hand(person_id: str, capture: int) -> Grey:
-        return synthetic_hand(int(person_id), capture).image
+        return synthetic_hand(int(person_id), capture, size=(288, 384)).image
 
     process, readings = psutil.Process(), dict[str, float]()
     with (
-        _visiting(_HURRIED, fps=1000) as (simulation, visitor),
+        _visiting(_HURRIED, fps=1500) as (simulation, visitor),
         serve(simulation.kiosk) as addresses,
         httpx.Client(
             base_url=addresses.touch, headers={"Origin": addresses.touch}, trust_env=False
@@ -127,8 +128,6 @@ def memory(visits: int = 10_000) -> dict[str, float]:
 
         def press(action: str, digits: str) -> None:
             client.post("/press", json={"action": action, "digits": digits}).raise_for_status()
-            if action == Step.ID:
-                client.get("/preview").raise_for_status()
 
         def watch() -> None:
             with client.stream("GET", "/screen", timeout=None) as stream:
@@ -148,9 +147,13 @@ def memory(visits: int = 10_000) -> dict[str, float]:
                 office.delete("2000")
             else:
                 simulation.presented = "1002" if number % 10 == 3 else "1001"
-                visitor.enter(str(10_000 + number) if number % 10 == 7 else "1001")
+                visitor.begin(str(10_000 + number) if number % 10 == 7 else "1001")
+                while number % 10 == 3 and simulation.kiosk.screen.step == Step.SCAN:
+                    client.get("/preview").raise_for_status()
+                visitor.outcome()
             if number % (visits // 10) == 0:
                 readings[f"MB after {number}"] = process.memory_info().rss / 1e6
+                print(f"{number} visits", file=sys.stderr)
         finished.set()
         screen.join()
         return readings | {"admitted": simulation.relay.pulse_count}

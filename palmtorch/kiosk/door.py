@@ -44,6 +44,7 @@ class Door:
         self._settings = office.config.entry
         self._lock = lock
         self._board = board
+        self._warmed_for: object = None
 
     def wait(self, subject: str) -> float:
         """Seconds that the subject is locked out for. Being turned away is logged."""
@@ -56,7 +57,7 @@ class Door:
     def claim(self, subject: str, pin: str = "") -> Claim:
         """Begin an attempt. The slow check of the PIN is done here, and as slowly for anybody."""
         claim = Claim(subject, self._records.lockouts.charge(subject))
-        self._office.gallery.warm_up()  # another process may have changed it
+        self._warm_up()
         if subject == PALM_ONLY:
             return claim
         claim.person = person = self._records.people.get(subject)
@@ -101,6 +102,12 @@ class Door:
                 self._records.lockouts.confirm(claim.subject)
             detail = ", ".join(filter(None, [cause, claim.obstacle]))
             self._records.events.log(Kind.ABANDONED, claim.person_id, detail)
+
+    def _warm_up(self) -> None:
+        """Load what has changed in the gallery now, and not while a hand is waiting."""
+        if (status := self._office.gallery.status) != self._warmed_for:
+            self._office.gallery.warm_up()
+            self._warmed_for = status
 
     def _matches(self, claim: Claim, capture: Capture) -> bool:
         gallery = self._office.gallery

@@ -26,7 +26,8 @@ class Enrolment(Visit):
         self._invited: Person | None = None
         self._pin = ""
         self._samples: list[Sighting] = []
-        self._gone_since: float | None = None
+        self._out_by = 0.0
+        self._gone = False  # whether the hand was out of the last frame after a sample
         self._awaited = False  # whether the hand has yet to come back
         self._show(screens.ASK_CODE, READING_SECONDS)
         if seconds := door.wait(CODES):
@@ -59,21 +60,27 @@ class Enrolment(Visit):
             self._advise(sighting.advice)
 
     def see_nothing(self) -> None:
-        # An empty, dark box can give identical frames, which the camera withholds.
         if self.screen.step == Step.WITHDRAW:
             self._await_withdrawal(gone=True)
         elif not self._awaited:
             super().see_nothing()
 
+    @property
+    def settled(self) -> bool:
+        return self._gone
+
     def expire(self) -> None:
         if self.screen.step == Step.SAVING:
             self._save()
-            return
-        self.abandon("too slow")
-        if self._samples:
-            self.finish(screens.ENROL_AGAIN)
+        elif self._gone:
+            self._gone, self._awaited = False, True
+            self._show(self._view(Step.SCAN, _PUT_BACK), self._settings.return_seconds)
         else:
-            self._leave()
+            self.abandon("too slow")
+            if self._samples:
+                self.finish(screens.ENROL_AGAIN)
+            else:
+                self._leave()
 
     def abandon(self, cause: str, *, our_fault: bool = False) -> None:
         if self._invited:
@@ -115,21 +122,21 @@ class Enrolment(Visit):
 
     def _take(self, sighting: Sighting) -> None:
         self._samples.append(sighting)
-        self._gone_since = None
         if len(self._samples) < self._settings.samples:
             self._show(self._view(Step.WITHDRAW, _TAKE_OUT), self._settings.return_seconds)
+            self._out_by = self.deadline
         else:
             self._show(screens.SAVING, 0)
 
     def _await_withdrawal(self, gone: bool) -> None:
-        now = self._clock.uptime()
+        """The hand is out at a deadline and not at a frame, since an empty, dark box can give
+        identical frames, which the camera withholds.
+        """
         if not gone:
-            self._gone_since = None
-        elif self._gone_since is None:
-            self._gone_since = now
-        elif now - self._gone_since >= _OUT_SECONDS:
-            self._awaited = True
-            self._show(self._view(Step.SCAN, _PUT_BACK), self._settings.return_seconds)
+            self.deadline = self._out_by
+        elif not self._gone:
+            self.deadline = self._clock.uptime() + _OUT_SECONDS
+        self._gone = gone
 
     def _save(self) -> None:
         pin = credentials.hash_secret(self._office.digest(self._pin)) if self._pin else None

@@ -122,7 +122,8 @@ class Monitor:
         health = eye.check(lit=False)
         if not health.ok and self._office.config.lights and "dark" in health.detail:
             health, rest = eye.check(lit=True), LIT_CAMERA_SECONDS
-        self._board.report("camera", health)
+        if not eye.on:  # a visit that began meanwhile cut the check short
+            self._board.report("camera", health)
         return rest if health.ok else ROUND_SECONDS
 
     def _check_records(self) -> float:

@@ -1,6 +1,7 @@
 from unittest.mock import patch
 
 import pytest
+from palmtorch_hardware import Frame
 
 from palmtorch.data.synthetic.palms import synthetic_database
 from palmtorch.kiosk import screens
@@ -73,6 +74,18 @@ def test_the_hand_goes_out_and_comes_back_within_five_seconds(rig, image):
     rig.wait(1)
     assert (rig.screen, rig.lit, rig.office.gallery.ids()) == (screens.ENROL_AGAIN, False, ["7"])
     assert rig.enrol("8", code) == screens.enrolled("8")
+
+
+def test_a_missed_frame_is_no_withdrawal_but_darkness_is(rig):
+    rig.begin_enrolment(rig.office.invite("8"))
+    rig.give_samples(8)
+    for image in (EMPTY, hand(8, 0)):
+        rig.flow.see(Frame(image, rig.clock.uptime()))
+    rig.wait(1)
+    assert rig.screen.step == Step.WITHDRAW
+    rig.show(EMPTY)
+    rig.wait(0.2)  # the camera withholds the identical frames that follow
+    assert rig.screen.step == Step.SCAN
 
 
 @pytest.mark.parametrize("palms", [(7, 7, 7, 7), (8, 8, 9, 9)], ids=["taken", "two hands"])
