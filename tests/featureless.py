@@ -16,6 +16,7 @@ def featureless_images():
         "gradient": 2 * x,
         "gentle gradient": 100 + 0.13 * x + 0.31 * y,
         "round gradient": 250 - 2.5 * np.hypot(x - 60, y - 70),
+        "dome": 250 - 0.012 * ((x - 60) ** 2 + (y - 70) ** 2),
         "noisy gradient": 60 + y + noise(4),
         "faint noise": 128 + noise(2),
         "noise": 128 + noise(30),

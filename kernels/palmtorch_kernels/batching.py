@@ -8,6 +8,8 @@ import psutil
 import torch
 from torch import Tensor
 
+from palmtorch_kernels.precision import full_precision
+
 _CACHE_BYTES_PER_THREAD = 12 << 20
 _LARGEST_REUSED_BYTES = 31 << 20
 _CPU_TILE_SCORES = 1 << 20
@@ -42,6 +44,7 @@ def large_empty(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device
     return torch.from_numpy(memory).view(dtype).view(shape)
 
 
+@full_precision()
 def map_batches(
     function: Callable[[Tensor], Tensor],
     items: Tensor,

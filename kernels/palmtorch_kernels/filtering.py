@@ -24,9 +24,9 @@ def correlate(images: Tensor, filters: Tensor, stride: int = 1) -> Tensor:
         for right in (0, stride)
     ]
     weights = torch.stack(placed, 1).flatten(0, 1)[:, None]
-    # TF32, the default on CUDA, is coarse enough to flip codes that are near a tie.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        return F.pixel_shuffle(F.conv2d(padded, weights, stride=2 * stride), 2)
+    if images.is_cuda:  # Its float32 convolutions use TF32, which flips codes that are near a tie.
+        padded, weights = padded.double(), weights.double()
+    return F.pixel_shuffle(F.conv2d(padded, weights, stride=2 * stride).to(images.dtype), 2)
 
 
 class SpectralBank:

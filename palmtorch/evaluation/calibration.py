@@ -7,6 +7,7 @@ import torch
 
 from palmtorch.data.database import Database
 from palmtorch.data.protocols import Split, split_database
+from palmtorch.errors import InputError
 from palmtorch.evaluation.experiment import Data, Experiment, select
 from palmtorch.evaluation.rates import REPORTED_FMRS, thresholds_at
 from palmtorch.evaluation.results import Result
@@ -16,6 +17,9 @@ from palmtorch.methods.calibration import Calibration
 from palmtorch.methods.model import Model, choose_method
 from palmtorch.progress import progress_bars
 from palmtorch.roi import InputKind
+
+# Fewer palms are too few strangers to one another, however many images each has.
+FEWEST_PALMS = 30
 
 
 def calibration_of(method: Method, impostor: Scores, source: str) -> Calibration:
@@ -30,6 +34,13 @@ def calibration_of(method: Method, impostor: Scores, source: str) -> Calibration
 
 def calibration_split(database: Database, method: Method) -> Split:
     """Every pair of images; for a method that learns, of the half of the palms it did not see."""
+    needed = FEWEST_PALMS * (2 if method.learns else 1)
+    if len(database.palms) < needed:
+        half = ", half of them to learn from" if method.learns else ""
+        raise InputError(
+            f"{database.name}: calibrating {method.name} needs at least {needed} palms{half}, "
+            f"and there are {len(database.palms)}."
+        )
     every_pair = split_database(database, "all-pairs")
     if not method.learns:
         return every_pair

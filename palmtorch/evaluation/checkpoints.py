@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import time
 import uuid
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +24,8 @@ from palmtorch.version import __version__
 
 FIRST_SAVE_SECONDS = 10.0  # A shorter run is quicker to repeat than to keep.
 _WORK_PER_SAVE = 50  # Times as long as the last save took.
+_ABANDONED_SECONDS = 30 * 24 * 3600
+_FOLDERS = "tiles-" + "[0-9a-f]" * 32
 
 State = dict[str, Tensor]
 
@@ -34,6 +37,7 @@ class Checkpoints:
         self._root, self._comparisons = root, comparisons
         self._name = f"{uuid.uuid4().hex}.tally"
         self._due = time.monotonic() + FIRST_SAVE_SECONDS
+        self._has_kept = False
         self.problem: str | None = None
 
     @cached_property
@@ -44,13 +48,10 @@ class Checkpoints:
         name = digest([*recipe, pairing.each_pair_once], *pairs, given.gallery, given.probes)
         return self._root / f"tiles-{name}"
 
-    def _is_in_use(self) -> bool:
-        """Asked first, as naming the folder takes a pass over the templates."""
-        return any(self._root.glob("tiles-*"))
-
     def resume(self, team: Team) -> tuple[list[State], NDArray[np.bool_]]:
         """The kept tallies that this process answers for, and the (P,) rows that anyone's cover."""
-        found = self._read() if self._is_in_use() else {}
+        # Naming the folder takes a pass over the templates, so first see if there is any.
+        found = self._read() if any(self._root.glob(_FOLDERS)) else {}
         offers = team.gather({name: state["done"].numpy() for name, state in found.items()})
         mine, done = [], np.zeros(len(self._comparisons.probes), dtype=bool)
         for rank, offered in enumerate(offers):
@@ -72,17 +73,29 @@ class Checkpoints:
         return found
 
     def keep_if_due(self, tally: Tally) -> None:
-        if (began := time.monotonic()) < self._due:
-            return
+        if (began := time.monotonic()) >= self._due:
+            self._keep(tally)
+            now = time.monotonic()
+            self._due = now + max(FIRST_SAVE_SECONDS, _WORK_PER_SAVE * (now - began))
+
+    def keep_last(self, tally: Tally) -> None:
+        """Complete a kept tally, since a later method of the same run may yet be interrupted."""
+        if self._has_kept:
+            self._keep(tally)
+
+    def _keep(self, tally: Tally) -> None:
         content = save(tally.state())
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             write_whole(self._folder / self._name, hashlib.sha256(content).digest() + content)
+            self._has_kept = True
         except (InputError, OSError) as error:
             self.problem = f"Finished tiles could not be kept: {error}"
-        now = time.monotonic()
-        self._due = now + max(FIRST_SAVE_SECONDS, _WORK_PER_SAVE * (now - began))
 
     def discard(self) -> None:
-        if self._is_in_use():
-            shutil.rmtree(self._folder, ignore_errors=True)
+        """Remove this run's tiles, and those that other runs abandoned long ago."""
+        for folder in self._root.glob(_FOLDERS):
+            with suppress(OSError):  # Another process may be doing the same.
+                age = time.time() - folder.stat().st_mtime
+                if folder == self._folder or age > _ABANDONED_SECONDS:
+                    shutil.rmtree(folder)

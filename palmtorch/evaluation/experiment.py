@@ -20,6 +20,7 @@ from palmtorch.data.notes import note_on
 from palmtorch.data.protocols import Split, split_database
 from palmtorch.digests import digest
 from palmtorch.errors import InputError, NoPalmError
+from palmtorch.evaluation.checkpoints import Checkpoints
 from palmtorch.evaluation.comparisons import Comparisons
 from palmtorch.evaluation.matching import tally_all
 from palmtorch.evaluation.pairing import Pairing
@@ -46,7 +47,7 @@ def select(data: Data, palms: int | None = None, images_per_session: int | None 
 class Experiment:
     """Reads each image once, in the background, for all the methods that `run` is given.
 
-    Use it in a `with` block, so that an error stops the reading.
+    Use it in a `with` block, so that an error stops the reading and success clears the kept tiles.
     """
 
     def __init__(
@@ -63,15 +64,18 @@ class Experiment:
         self.device, self.recipe = self.team.device, resolve_recipe(recipe)
         self._source = Source(database, input, self.recipe)
         self._resume_folder = None if resume_folder is None else Path(resume_folder)
-        self._pool = ThreadPoolExecutor(torch.get_num_threads(), "palmtorch-reader")
+        self._pool = ThreadPoolExecutor(self.team.cores, "palmtorch-reader")
+        self._checkpoints: list[Checkpoints] = []
         self._readings: dict[bytes, Reading] = {}
         self._reading_watch = Stopwatch(self.device)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
+        for checkpoints in [] if error else self._checkpoints:
+            checkpoints.discard()
 
     def acquired(self, samples: np.ndarray) -> Acquired:
         """The usable ROIs of the split's `fit`, `gallery` or `probes`."""
@@ -112,18 +116,17 @@ class Experiment:
             for reading in readings:
                 reading.wait(self._reading_watch)
         templates: dict[bytes, Tensor] = {}
-        for samples in sets:
-            if samples.tobytes() in templates:
-                continue
-            acquired = self.acquired(samples)
+        if method.learns:
+            training = self.acquired(split.fit)
             with watch.stage("encode"):
-                if method.learns and not templates:
-                    palms = torch.as_tensor(self.database.labels[acquired.samples])
-                    made = method.fit(acquired.rois, palms.to(self.device))
-                else:
-                    made = None
-                made = method.encode(acquired.rois) if made is None else made
-            templates[samples.tobytes()] = made.detach()
+                palms = torch.as_tensor(self.database.labels[training.samples], device=self.device)
+                if (fitted := method.fit(training.rois, palms)) is not None:
+                    templates[split.fit.tobytes()] = fitted.detach()
+        for samples in (split.gallery, split.probes):
+            if samples.tobytes() not in templates:
+                rois = self.acquired(samples).rois
+                with watch.stage("encode"):
+                    templates[samples.tobytes()] = method.encode(rois).detach()
         return templates[split.gallery.tobytes()], templates[split.probes.tobytes()]
 
     def score(
@@ -136,7 +139,10 @@ class Experiment:
         with watch.stage("match"):
             templates = (self.team.from_first(side.to(self.device)) for side in (gallery, probes))
             comparisons = Comparisons(method, pairing, *templates)
-        tally, notes = tally_all(comparisons, self.team, watch, self._resume_folder)
+        checkpoints = None
+        if self._resume_folder:
+            self._checkpoints.append(checkpoints := Checkpoints(self._resume_folder, comparisons))
+        tally, notes = tally_all(comparisons, self.team, watch, checkpoints)
         with watch.stage("metrics"):
             result = Result.of(
                 tally,

@@ -1,7 +1,5 @@
 """Streaming every tile into a tally, with the work shared out and resumed."""
 
-from pathlib import Path
-
 from safetensors.torch import load, save
 
 from palmtorch.evaluation.checkpoints import Checkpoints
@@ -13,11 +11,10 @@ from palmtorch.progress import track
 
 
 def tally_all(
-    comparisons: Comparisons, team: Team, watch: Stopwatch, resume_folder: Path | None
+    comparisons: Comparisons, team: Team, watch: Stopwatch, checkpoints: Checkpoints | None
 ) -> tuple[Tally, list[str]]:
     """The tally of all pairs, the same in every process, and any notes for the user."""
     tally = Tally(comparisons.pairing)
-    checkpoints = Checkpoints(resume_folder, comparisons) if resume_folder else None
     kept, done = checkpoints.resume(team) if checkpoints else ([], tally.done.copy())
 
     # The first process plans for all, since free memory may differ between them.
@@ -31,6 +28,8 @@ def tally_all(
                 checkpoints.keep_if_due(tally)
 
     with watch.stage("metrics"):
+        if checkpoints:
+            checkpoints.keep_last(tally)
         for state in kept:
             tally.merge(state)
         if team.size > 1:
@@ -38,8 +37,9 @@ def tally_all(
                 if rank != team.rank:
                     tally.merge(load(content))
 
-    notes = [f"Resumed: {done.sum():,} of {len(done):,} probes were done already"] * int(done.any())
-    if checkpoints:
-        checkpoints.discard()
-        notes += [checkpoints.problem] if checkpoints.problem else []
+    notes = []
+    if done.any():
+        notes.append(f"Resumed: {done.sum():,} of {len(done):,} probes were done already")
+    if checkpoints and checkpoints.problem:
+        notes.append(checkpoints.problem)
     return tally, notes

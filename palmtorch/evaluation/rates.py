@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from palmtorch.errors import InputError
 from palmtorch.evaluation.scores import Scores
 
 REPORTED_FMRS = {"1e-2": 1e-2, "1e-3": 1e-3, "1e-4": 1e-4, "1e-5": 1e-5, "1e-6": 1e-6}
@@ -73,6 +74,8 @@ class ErrorRates:
 
     def at_fmr(self, fmr: float) -> OperatingPoint | None:
         """The best point that does not exceed the rate; None if there are too few pairs to tell."""
+        if not 0 <= fmr < 1:
+            raise InputError(f"A false match rate is a fraction below 1, not {fmr:g}.")
         if fmr * len(self.impostor) * (1 + 1e-12) < 1:
             return None
         return OperatingPoint(*map(float, self.at(thresholds_at(self.impostor, [fmr]))))

@@ -1,4 +1,4 @@
-"""Decoding images and cutting their ROIs on every core, while the caller computes."""
+"""Decoding images and cutting their ROIs in the background, on every core."""
 
 import time
 from collections import Counter
@@ -102,6 +102,8 @@ class Reading:
         return self._acquired
 
     def wait(self, watch: Stopwatch) -> None:
+        if self._acquired:
+            return
         before = watch.seconds["read"]
         with watch.stage("read"):
             outcomes = [task.result() for task in track(self._tasks, "Reading")]

@@ -14,6 +14,7 @@ from palmtorch.evaluation.scores import Scores
 from palmtorch.evaluation.tally import Tally
 
 _RANKS_IN_JSON = 20
+_LEAST_SHARE_OF_STRANGERS = 0.1  # A stray palm or two would say next to nothing about the FPIR.
 _FPIRS = {"1e-1": 1e-1, "1e-2": 1e-2, "1e-3": 1e-3}
 
 
@@ -33,7 +34,7 @@ class Metrics:
         per_palm: Every probe against every palm, by the best of its templates.
         open_set: A search for each probe. Its FMR is the FPIR, and its FNMR the FNIR.
         open_set_strangers: Whether the searches that should find nobody were those of palms
-            `never enrolled`, or, with none such, those of every probe with its `own palm left out`.
+            `never enrolled`, or, with few such, those of every probe with its `own palm left out`.
         cmc: (palms,) the share of enrolled probes whose own palm is within each rank.
     """
 
@@ -53,7 +54,7 @@ class Metrics:
         pairing, device = tally.pairing, tally.searches.device
         enrolled = torch.as_tensor(pairing.is_enrolled, device=device)
         own, _, ranks = tally.searches[:, enrolled]
-        has_strangers = not pairing.is_enrolled.all()
+        has_strangers = bool(1 - pairing.is_enrolled.mean() >= _LEAST_SHARE_OF_STRANGERS)
         nearest_other = tally.searches[1, ~enrolled] if has_strangers else tally.searches[1]
         never_found = torch.finfo(own.dtype).max
         counts = ranks.long().bincount(minlength=len(pairing.palms) + 1)[1:]

@@ -1,6 +1,7 @@
 """The processes that share an evaluation under torchrun. Alone, a process is a team of one."""
 
 import atexit
+import math
 import os
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -35,6 +36,12 @@ class Team:
             dist.init_process_group("nccl" if chosen.type == "cuda" else "gloo")
             atexit.register(dist.destroy_process_group)
         return cls(chosen, dist.get_rank(), dist.get_world_size())
+
+    @property
+    def cores(self) -> int:
+        """This process's share of its machine. torchrun gives torch one thread unless told more."""
+        neighbours = int(os.environ["LOCAL_WORLD_SIZE"]) if self.size > 1 else math.inf
+        return max(torch.get_num_threads(), int((os.cpu_count() or 1) / neighbours))
 
     def gather(self, mine: T) -> list[T]:
         """What each process brings, in the order of their ranks."""

@@ -6,9 +6,9 @@ from torch import Tensor
 
 from palmtorch.features.skin import CELL_PIXELS, roughness, texture
 from palmtorch_kernels.batching import map_batches
-from palmtorch_kernels.resampling import shrink
+from palmtorch_kernels.resampling import box_mean, shrink
 
-_LEAST_ROUGHNESS = 0.35  # In grey levels: more than rounding a smooth shading can leave.
+_LEAST_ROUGHNESS = 0.22  # In grey levels: more than rounding a smooth shading can leave.
 _LEAST_TEXTURED_SHARE = 0.3
 _MOST_REDUNDANCY = 5.2  # Palms stay below 4.
 _LEAST_SMOOTHNESS = 0.24  # Palms stay above 0.6, unless sensor noise drowns them.
@@ -34,7 +34,8 @@ def redundancy(planes: Tensor) -> Tensor:
 def _has_palm_detail(rois: Tensor) -> Tensor:
     cells = shrink(rois, CELL_PIXELS)
     relief = texture(cells)
-    textured = roughness(relief).ge_(_LEAST_ROUGHNESS)
+    # A curved shading has relief too, but of one sign only.
+    textured = roughness(relief).sub_(box_mean(relief, 3).abs_()).ge_(_LEAST_ROUGHNESS)
     # Signs, so that the edge of a burnt-out area weighs no more than the skin beside it.
     pattern = relief.sign() * textured
     pattern = F.pad(pattern - pattern.mean((1, 2), keepdim=True), [1, 1, 1, 1])

@@ -10,7 +10,8 @@ import torch
 
 from palmtorch.data.images import ImageLike
 from palmtorch.defaults import DEFAULT_FMR
-from palmtorch.methods import Method
+from palmtorch.gallery.second_opinion import needs_second_opinion, vetoes
+from palmtorch.methods import Method, create_method
 from palmtorch.methods.calibration import check_fmr
 from palmtorch.methods.model import Model, choose_model
 from palmtorch.roi import Capture, InputKind, acquire, resolve_recipe
@@ -25,6 +26,7 @@ class Decision:
     Attributes:
         fmr: The false match rate that the threshold stands for, over the whole decision.
         extrapolated: Whether that rate is lower than the calibration could measure.
+        vetoed: Whether another method's match was refused because `elastic` saw none.
         inputs: What each image was taken for: `roi` or `hand`.
     """
 
@@ -35,6 +37,7 @@ class Decision:
     extrapolated: bool
     method: str
     inputs: tuple[str, ...]
+    vetoed: bool
 
     def __bool__(self) -> bool:
         return self.accepted
@@ -43,9 +46,10 @@ class Decision:
     def explanation(self) -> str:
         """The figures in a sentence."""
         basis = ", extrapolated" if self.extrapolated else ""
+        veto = "; but elastic sees different palms" if self.vetoed else ""
         return (
             f"distance {self.distance:.4f}, threshold {self.threshold:.4f} for a false match rate "
-            f"of {self.fmr:g}{basis} ({self.method}; input: {', '.join(self.inputs)})"
+            f"of {self.fmr:g}{basis} ({self.method}; input: {', '.join(self.inputs)}){veto}"
         )
 
 
@@ -73,13 +77,19 @@ def rois_of(captures: Sequence[Capture]) -> torch.Tensor:
 
 
 def judge(
-    model: Model, distance: float, fmr: float, comparisons: int, captures: Sequence[Capture]
+    model: Model,
+    distance: float,
+    fmr: float,
+    comparisons: int,
+    captures: Sequence[Capture],
+    veto: bool = False,
 ) -> Decision:
     """Decide on the lowest of so many distances. Each could be false, so they share the rate."""
     calibration, each = model.require_calibration(), check_fmr(fmr) / comparisons
     threshold = calibration.threshold(each)
     return Decision(
-        accepted=distance <= threshold,
+        accepted=distance <= threshold and not veto,
+        vetoed=distance <= threshold and veto,
         distance=distance,
         threshold=threshold,
         fmr=fmr,
@@ -114,7 +124,11 @@ def compare(
     chosen = choose_model(method, settings, model, device)
     chosen.require_calibration().threshold(fmr)  # A wrong call is reported before a poor image.
     captures = [capture_of(image, input, resolve_recipe(recipe)) for image in (reference, probe)]
-    matcher = chosen.method
-    templates = matcher.encode(rois_of(captures).to(matcher.device))
+    matcher, rois = chosen.method, rois_of(captures).to(chosen.method.device)
+    templates = matcher.encode(rois)
     distance = float(matcher.distances(templates[1:], matcher.prepare(templates[:1])))
-    return judge(chosen, distance, fmr, 1, captures)
+    veto = False
+    if needs_second_opinion(matcher):
+        elastic = Model.shipped(create_method("elastic", matcher.device))
+        veto = vetoes(elastic, elastic.method.encode(rois[:1]), rois[1:], fmr)
+    return judge(chosen, distance, fmr, 1, captures, veto)

@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -181,26 +182,30 @@ class Gallery:
             palms = header.people.get(id, ()) if hide_unknown else self._palms(header, id)
             model = self._matcher.model(header)
             parts = [self._store.get(id, palm, str(header.fingerprint)) for palm in palms]
+            veto = self._matcher.vetoes(header, id, rois_of([capture]), self._fmr(fmr))
         method = model.method
         probe = method.encode(rois_of([capture]))
         templates = torch.cat(parts).to(method.device) if parts else probe
         distance = float(method.distances(probe, method.prepare(templates)).min())
         distance = distance if is_known else math.inf
-        return judge(model, distance, self._fmr(fmr), len(templates), [capture])
+        return judge(model, distance, self._fmr(fmr), len(templates), [capture], veto)
 
     def identify(
         self, image: Probe, *, fmr: float | None = None, input: InputKind = "auto"
     ) -> Identification:
         """Whose palm the image shows. It is nobody's unless exactly one person matches."""
         capture = capture_of(image, input, self.recipe)
+        roi, fmr = rois_of([capture]), self._fmr(fmr)
         with self._reading() as header:
             model, index = self._matcher.model(header), self._matcher.people(header)
-            [distances] = index.distances(model.method.encode(rois_of([capture])))
-            owners = index.owners
-        nearest = float(distances.min()) if owners else math.inf
-        decision = judge(model, nearest, self._fmr(fmr), max(len(owners), 1), [capture])
-        columns = (distances <= decision.threshold).nonzero().flatten().tolist()
-        return Identification.of(decision, {owners[column] for column in columns})
+            [distances], owners = index.distances(model.method.encode(roi)), index.owners
+            nearest = float(distances.min()) if owners else math.inf
+            decision = judge(model, nearest, fmr, max(len(owners), 1), [capture])
+            columns = (distances <= decision.threshold).nonzero().flatten().tolist()
+            matching = {owners[column] for column in columns}
+            if len(matching) == 1 and self._matcher.vetoes(header, min(matching), roi, fmr):
+                decision = replace(decision, accepted=False, vetoed=True)
+        return Identification.of(decision, matching)
 
     def remove(self, id: str, *more: str) -> None:
         """Erase people's ROIs and templates, and whatever the method has learnt from them."""

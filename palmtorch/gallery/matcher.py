@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from palmtorch.errors import InputError
-from palmtorch.gallery import training
+from palmtorch.gallery import second_opinion, training
 from palmtorch.gallery.errors import NotReadyError
 from palmtorch.gallery.header import Header, Palm, Roster, palms_of
 from palmtorch.gallery.index import Index
@@ -85,6 +85,14 @@ class Matcher:
         role = "people" if kind == header.fingerprint else "checked people"
         people = self._index(role, self.checker, kind, header.people)
         return people, self._index("background", self.checker, kind, header.background)
+
+    def vetoes(self, header: Header, id: str, roi: Tensor, fmr: float) -> bool:
+        """Whether the checker would overrule a match of a (1, 128, 128) ROI with this person."""
+        palms = header.people.get(id)
+        if not palms or not second_opinion.needs_second_opinion(self.model(header).method):
+            return False
+        templates = torch.cat([self._store.get(id, palm, header.made_by[1]) for palm in palms])
+        return second_opinion.vetoes(self.checker, templates, roi, fmr)
 
     def rebuild(self, header: Header, own: Model | None = None) -> None:
         """Make every template again from its ROIs."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
+from numbers import Real
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -81,10 +82,10 @@ class Calibration(BaseModel):
 
 
 def check_fmr(fmr: float) -> float:
-    if not 1e-30 <= fmr <= HIGHEST_FMR:
+    if not (isinstance(fmr, Real) and 0 < fmr <= HIGHEST_FMR):
         raise InputError(
             f"A false match rate is a fraction above 0 and at most {HIGHEST_FMR}, such as 1e-6, "
-            f"not {fmr:g}."
+            f"not {fmr!r}."
         )
     return fmr
 
@@ -101,4 +102,4 @@ def shipped_calibrations() -> dict[str, Calibration]:
 
 
 def _step(fmr: float) -> float:
-    return _STEPS_PER_DECADE * math.log10(HIGHEST_FMR / fmr)
+    return _STEPS_PER_DECADE * (math.log10(HIGHEST_FMR) - math.log10(fmr))

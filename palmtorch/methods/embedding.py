@@ -13,7 +13,7 @@ from palmtorch_kernels.distances import Metric, VectorGallery
 class Embedding(Method):
     """A module that takes (N, 1, 128, 128) float32 from 0 to 1, and gives one vector an ROI.
 
-    The module is moved to the device and put in evaluation mode. It is never trained.
+    The module is moved to the device and runs in evaluation mode. It is never trained.
     """
 
     class Settings(Method.Settings):
@@ -26,15 +26,22 @@ class Embedding(Method):
     ) -> None:
         self.name = type(module).__name__
         super().__init__(device, **settings)
-        self.module = module.to(self.device).eval()
+        self.module = module.to(self.device)
 
     @torch.no_grad()
     def encode(self, rois: Tensor) -> Tensor:
         # A network's own needs are unknown: these make batches of tens on a CPU, hundreds on a GPU.
         bytes_each = 100_000 if self.device.type == "cpu" else 8_000_000
-        return self.in_batches(
-            lambda batch: self.module(batch[:, None] / 255).flatten(1).float(), rois, bytes_each
-        )
+        modes = {part: part.training for part in self.module.modules()}
+        self.module.eval()
+        try:
+            return self.in_batches(self._embed, rois, bytes_each)
+        finally:  # The caller may be in the middle of training it.
+            for part, was_training in modes.items():
+                part.training = was_training
+
+    def _embed(self, rois: Tensor) -> Tensor:
+        return self.module(rois[:, None] / 255).flatten(1).float()
 
     def prepare(self, templates: Tensor) -> VectorGallery:
         return VectorGallery(templates, self.settings.distance)

@@ -30,7 +30,7 @@ class GaborMethod(ProjectedMethod):
 
         @model_validator(mode="after")
         def _fit_together(self) -> Self:
-            if self.low_frequency >= self.high_frequency:
+            if self.low_frequency > 0.99 * self.high_frequency:
                 raise ValueError("low_frequency must be below high_frequency")
             if self.size not in (32, 64, 128) or self.size < self.filter_size:
                 raise ValueError("size must be 32, 64 or 128, and at least filter_size")

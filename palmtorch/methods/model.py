@@ -10,13 +10,14 @@ from typing import Any, Self
 import torch
 from pydantic import BaseModel, ValidationError
 
+from palmtorch.digests import digest
 from palmtorch.errors import InputError
 from palmtorch.files import write_whole
-from palmtorch.methods import DEFAULT_METHOD, METHODS, Method, create_method, method_class
+from palmtorch.methods import DEFAULT_METHOD, METHODS, Method, create_method, create_methods
 from palmtorch.methods.calibration import Calibration, shipped_calibrations
 
 FORMAT_VERSION = 1
-_METADATA_KEY = "palmtorch"
+_METADATA_KEY, _CHECKSUM_KEY = "palmtorch", "checksum"
 
 
 class _Versioned(BaseModel):
@@ -66,8 +67,10 @@ class Model:
             fingerprint=self.method.fingerprint,
             calibration=self.calibration,
         )
+        text = header.model_dump_json()
+        metadata = {_METADATA_KEY: text, _CHECKSUM_KEY: digest(text)}
         state = {key: tensor.contiguous() for key, tensor in self.method.state().items()}
-        write_whole(Path(path), save(state, {_METADATA_KEY: header.model_dump_json()}))
+        write_whole(Path(path), save(state, metadata))
 
     @classmethod
     def load(
@@ -83,10 +86,13 @@ class Model:
             raise InputError(f"{path}: there is no such model file")
         try:
             with safe_open(path, "pt") as file:
-                fields = json.loads((file.metadata() or {})[_METADATA_KEY])
+                metadata = file.metadata() or {}
                 state = {key: file.get_tensor(key) for key in list(file.keys())}
+            fields = json.loads(metadata[_METADATA_KEY])
             if _Versioned.model_validate(fields).format > FORMAT_VERSION:
                 raise InputError("it was saved by a newer palmtorch. Upgrade to open it")
+            if digest(metadata[_METADATA_KEY]) != metadata[_CHECKSUM_KEY]:
+                raise InputError("its settings or thresholds are damaged")
             header = _Header.model_validate(fields)
             if into is None and header.method not in METHODS:
                 raise InputError(f"its method, {header.method}, is not one of palmtorch's")
@@ -129,4 +135,6 @@ def choose_method(
         from palmtorch.methods.embedding import Embedding
 
         return Embedding(method, device, **(settings or {}))
-    return method_class(method or DEFAULT_METHOD)(device, **(settings or {}))
+    if not isinstance(method, str | None):
+        raise InputError(f"A method is one name, Method or module, not a {type(method).__name__}.")
+    return create_methods([method or DEFAULT_METHOD], device, settings or {})[0]

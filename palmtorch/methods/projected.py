@@ -13,6 +13,7 @@ from palmtorch.methods.base import Method
 from palmtorch.subspace import Fitted, Projection
 from palmtorch_kernels.batching import free_bytes
 from palmtorch_kernels.distances import Metric, VectorGallery
+from palmtorch_kernels.precision import full_precision
 
 # Enough rows for a matrix product to run at full speed, without holding every probe's features.
 _ROIS_PER_PROJECTION = 1024
@@ -57,11 +58,13 @@ class ProjectedMethod(Method):
         """(N, 128, 128) uint8 -> (N, D) float32."""
         return self.in_batches(self.extractor, rois, self.extractor.bytes_each)
 
+    @full_precision()
     def fit_features(self, features: Tensor, palms: Tensor) -> Tensor:
         """Learn from (N, D) features and their (N,) palm numbers; return their templates."""
         self._projection, templates = self._solve(features, palms.to(self.device))
         return templates
 
+    @full_precision()
     def project(self, features: Tensor) -> Tensor:
         """(N, D) features -> (N, K) templates."""
         if self._projection is None:
@@ -89,6 +92,7 @@ class ProjectedMethod(Method):
     def prepare(self, templates: Tensor) -> VectorGallery:
         return VectorGallery(templates, self.settings.distance)
 
+    @full_precision()
     def distances(self, probes: Tensor, gallery: VectorGallery) -> Tensor:
         return gallery.distances(probes)
 

@@ -78,7 +78,7 @@ def test_compare_exits_by_its_verdict(cli, roi_folder, tmp_path):
 
 
 def test_calibrate_writes_a_model_that_compare_uses(cli, tmp_path):
-    for index, sample in enumerate(synthetic_database(18).samples):
+    for index, sample in enumerate(synthetic_database(30, 3).samples):
         (tmp_path / "palms" / sample.palm).mkdir(parents=True, exist_ok=True)
         Image.fromarray(sample.image).save(tmp_path / "palms" / sample.palm / f"{index}.bmp")
     command = ["calibrate", tmp_path / "palms", "--set", "weak=0.3", "--out", tmp_path / "model"]

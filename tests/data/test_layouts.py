@@ -47,7 +47,7 @@ LAYOUTS = [
     ),
     ("PolyU multispectral", grid("Blue/{p:04}/{s}_{n:02}.jpg", "{p:04}", "12")),
     ("PolyU multispectral", grid("{p:04}/{s}_{n:02}_s.bmp", "{p:04}", "12")),
-    ("Tongji", grid("session{s}/{t:05}.tiff", "{p:03}", "12")),
+    ("Tongji (ten numbers a palm)", grid("session{s}/{t:05}.tiff", "{p:03}", "12")),
     ("IITD", grid("Segmented/{h}/{p:03}_{n}.bmp", "{p:03}_{l}", palms=HANDS)),
     ("IITD", grid("{h} Hand/{p:03}_{n}.JPG", "{p:03}_{l}", palms=HANDS)),
     ("CASIA", grid("{p:04}/{p:04}_m_{l[0]}_{n:02}.jpg", "{p:04}_{l}", palms=HANDS)),
@@ -193,5 +193,5 @@ def test_too_many_files(tmp_path, monkeypatch):
 
 def test_real_databases(real_data):
     tongji, polyu = (open_database(real_data / name) for name in ("tongji-roi", "polyu1-hands"))
-    assert tongji.summary() == "Tongji: 400 palms, 2 sessions, 8,000 images"
+    assert tongji.summary() == "Tongji (ten numbers a palm): 400 palms, 2 sessions, 8,000 images"
     assert polyu.summary() == "PolyU, first version: 70 palms, 2 sessions, 420 images"

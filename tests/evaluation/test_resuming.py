@@ -4,9 +4,11 @@ import sys
 
 import pytest
 
-from palmtorch import evaluate
+from palmtorch import create_method, evaluate
+from palmtorch.data.protocols import split_database
 from palmtorch.data.synthetic.palms import synthetic_database
 from palmtorch.evaluation import checkpoints, comparisons
+from palmtorch.evaluation.experiment import Experiment
 
 DATABASE = synthetic_database(10, images_per_session=2)
 
@@ -71,6 +73,18 @@ def test_an_interrupted_run_resumes_and_cleans_up(interrupted):
 )
 def test_tiles_of_other_data_or_settings_are_never_used(interrupted, change):
     assert evaluate(**{"data": DATABASE, **change}, resume_folder=interrupted).notes == []
+
+
+def test_a_finished_method_is_kept_until_the_whole_run_ends(interrupted):
+    def run(then):
+        with Experiment(
+            DATABASE, split_database(DATABASE), resume_folder=interrupted
+        ) as experiment:
+            return experiment.run(create_method()).notes, then()
+
+    with pytest.raises(ZeroDivisionError):
+        run(then=lambda: 1 / 0)
+    assert run(then=list)[0] == ["Resumed: 20 of 20 probes were done already"]
 
 
 def test_a_damaged_checkpoint_is_computed_again(interrupted):

@@ -3,7 +3,7 @@ import pytest
 import torch
 from PIL import Image
 
-from palmtorch import InputError, NoPalmError, calibrate, compare
+from palmtorch import Gallery, InputError, NoPalmError, calibrate, compare
 from palmtorch.data.synthetic.hands import synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_database
 from tests.featureless import featureless_images
@@ -60,9 +60,23 @@ def test_other_settings_and_trained_methods_need_a_calibration(synthetic, tmp_pa
     for options in ({"settings": {"weak": 0.3}}, {"method": "compindex-pca"}):
         with pytest.raises(InputError, match="palmtorch calibrate"):
             compare(*pair, **options)
-        calibrate(synthetic_database(36, seed=1), **options).save(tmp_path / "model")
+        calibrate(synthetic_database(60, 3, seed=1), **options).save(tmp_path / "model")
         decision = compare(pair[0], np.copy(pair[0]), model=tmp_path / "model", fmr=1e-3)
         assert decision.accepted
         assert not compare(pair[0], synthetic[1, 0, 0], model=tmp_path / "model", fmr=1e-3)
     with pytest.raises(InputError, match="one or the other"):
         compare(*pair, model=tmp_path / "model", method="elastic")
+
+
+def test_elastic_overrules_a_match_that_is_only_a_shared_blank(synthetic, tmp_path):
+    model = calibrate(synthetic_database(60, 3, seed=1), "gabor-kfd")
+    painted = synthetic[:2, 0, 0].copy()
+    painted[:, :, :64] = 255
+    with Gallery(tmp_path / "door.db", model=model, fmr=1e-3) as gallery:
+        gallery.enroll("007", [painted[0]])
+        assert gallery.verify("007", painted[0])
+        assert gallery.identify(painted[0]).id == "007"
+        decisions = [gallery.verify("007", painted[1]), gallery.identify(painted[1])]
+    for decision in [*decisions, compare(*painted, model=model, fmr=1e-3)]:
+        assert decision.distance < decision.threshold
+        assert (decision.accepted, decision.vetoed) == (False, True)

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from palmtorch import Database, Gallery, InputError, Model, calibrate, create_method
+from palmtorch.data.synthetic.palms import synthetic_rois
 from palmtorch.gallery import training
 from palmtorch.gallery.errors import EnrolmentError, NotReadyError
 from palmtorch.methods import METHODS
@@ -148,8 +149,8 @@ def test_a_new_release_rebuilds_by_itself(gallery, door, palms, monkeypatch):
 
 
 def test_a_given_model_is_kept_and_never_refitted(tmp_path, palms, monkeypatch):
-    rois = palms[:40].reshape(-1, 128, 128)
-    model = calibrate(Database.from_images(rois, torch.arange(320) // 8), **SMALL_KFD)
+    rois = synthetic_rois(60, 3, seed=5).reshape(-1, 128, 128)
+    model = calibrate(Database.from_images(rois, torch.arange(360) // 6), **SMALL_KFD)
     model.save(tmp_path / "model")
     with Gallery(tmp_path / "door.db", model=tmp_path / "model") as gallery:
         gallery.enroll("ada", palms[50, 0])

@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 
 from palmtorch import InputError, Model, calibrate, create_method
 from palmtorch.data.synthetic.palms import synthetic_database
+from palmtorch.digests import digest
 from palmtorch.evaluation.calibration import calibration_of, calibration_split
 from palmtorch.evaluation.scores import Scores
 from palmtorch.methods import METHODS
@@ -49,7 +50,13 @@ def test_a_senseless_rate_is_refused(fmr):
 
 def test_too_few_pairs_are_refused():
     with pytest.raises(InputError, match="at least 10,000 impostor pairs"):
-        calibrate(synthetic_database(4))
+        calibrate(synthetic_database(30, 1))
+
+
+@pytest.mark.parametrize(("method", "palms"), [("elastic", 30), ("gabor-kfd", 60)])
+def test_too_few_palms_are_refused(method, palms):
+    with pytest.raises(InputError, match=f"at least {palms} palms"):
+        calibrate(synthetic_database(palms - 1, 1), method)
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -68,10 +75,14 @@ def test_a_threshold_is_never_used_with_other_settings():
 
 
 def test_a_method_that_learns_is_measured_on_palms_that_it_has_not_seen():
-    database = synthetic_database(8, 2)
+    database = synthetic_database(60, 1)
     split = calibration_split(database, create_method("gabor-kfd"))
-    assert set(database.labels[split.fit]) == {0, 1, 2, 3}
-    assert set(database.labels[split.gallery]) == set(database.labels[split.probes]) == {4, 5, 6, 7}
+    assert set(database.labels[split.fit]) == set(range(30))
+    assert (
+        set(database.labels[split.gallery])
+        == set(database.labels[split.probes])
+        == set(range(30, 60))
+    )
 
 
 @pytest.fixture
@@ -96,8 +107,15 @@ def test_a_model_keeps_its_calibration(saved):
 def test_an_altered_model_is_refused(saved, change, message):
     with safe_open(saved, "pt") as file:
         header = json.loads(file.metadata()["palmtorch"])
-    save_file({}, saved, {"palmtorch": json.dumps(header | change)})
+    text = json.dumps(header | change)
+    save_file({}, saved, {"palmtorch": text, "checksum": digest(text)})
     with pytest.raises(InputError, match=f"door.model: .*{message}"):
+        Model.load(saved)
+
+
+def test_a_damaged_threshold_is_never_used(saved):
+    saved.write_bytes(saved.read_bytes().replace(b"[0.3", b"[0.7"))
+    with pytest.raises(InputError, match="thresholds are damaged"):
         Model.load(saved)
 
 

@@ -97,3 +97,10 @@ def test_the_cpu_agrees_with_the_device(fitted):
     distances = method.distances(method.encode(fitted.probes.cpu()), gallery)
     scale = float(distances.max())
     torch.testing.assert_close(distances, fitted.distances.cpu(), atol=0.01 * scale, rtol=0)
+
+
+def test_a_callers_mixed_precision_changes_nothing(fitted, device):
+    method = fitted.method
+    with torch.autocast(device.type):
+        distances = method.distances(method.encode(fitted.probes), method.prepare(fitted.templates))
+    assert torch.equal(distances, fitted.distances)

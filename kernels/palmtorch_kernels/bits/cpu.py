@@ -6,6 +6,7 @@ cell against a whole register of templates, and blank cells cost nothing, as the
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 import numba
@@ -88,7 +89,7 @@ def _specialised(reach: int, slack: int, layers: int, rows_per_run: int) -> Call
     padded_shifts = -(-side * side // _SHIFTS_AT_ONCE) * _SHIFTS_AT_ONCE
     runs = layers * BLOCK // rows_per_run
 
-    @numba.njit(nogil=True, cache=True, error_model="numpy")
+    @numba.njit(nogil=True, error_model="numpy")
     def match(
         probes: NDArray,
         groups: NDArray,
@@ -132,6 +133,8 @@ def _specialised(reach: int, slack: int, layers: int, rows_per_run: int) -> Call
                     _add_best_nearby(sums, row_bests, scores, runs, padded_shifts, side, slack)
                 _keep_best(results[first + probe, first_group + group], sums, divisors)
 
+    with suppress(RuntimeError):  # With nowhere to write, every process compiles for itself.
+        match.enable_caching()
     return match
 
 

@@ -14,7 +14,7 @@ MANIFEST_ADVICE = "list the images in a CSV file with the columns path, palm and
 
 _VERSION = r"red|green|blue|nir|white|hands?|rois?|raw|originals?|segmented|images?|val(idation)?"
 _NO_PALM = re.compile(rf"{SESSION}|{SIDE}|{_VERSION}", re.IGNORECASE)
-_SIDE_IN_NAME = re.compile(r"(?<![^\W\d_])(left|right|l|r)(?![^\W\d_])", re.IGNORECASE)
+_SIDE_IN_NAME = re.compile(rf"(?<![^\W\d_])({SIDE})(?![^\W\d_])", re.IGNORECASE)
 
 # A few folders with this many images each are sessions or versions more often than palms.
 _FEW_FOLDERS, _CROWDED = 10, 200

@@ -44,7 +44,11 @@ def _tongji_palm(fields: Fields) -> Fields:
 
 _PALM_SAMPLE = r"(?P<palm>\d{1,6})_(?P<sample>\d{1,4})"
 _LAYOUTS = (
-    _Layout("Tongji", r"(?P<session>session[ _-]?[12])/(?!00000)(?P<sample>\d{5})", _tongji_palm),
+    _Layout(
+        "Tongji (ten numbers a palm)",
+        r"(?P<session>session[ _-]?[12])/(?!00000)(?P<sample>\d{5})",
+        _tongji_palm,
+    ),
     _Layout(
         "PolyU-II", r"PolyU_(?P<palm>\d+)_(?P<session>[FS])_(?P<sample>\d+)", _polyu_palm, True
     ),
