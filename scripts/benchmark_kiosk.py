@@ -42,7 +42,7 @@ CHROMIUM_FLAGS = [
 _HURRIED: dict[str, Any] = {
     "port": 0,
     "camera": {"settle_seconds": 0},
-    "entry": {"pin": False, "still_seconds": 0, "verdict_seconds": 0.04, "hand_seconds": 2},
+    "entry": {"pin": False, "still_seconds": 0, "verdict_seconds": 0.04},
 }
 
 

@@ -4,12 +4,13 @@ from contextlib import contextmanager
 
 import pytest
 
-from palmtorch.kiosk import credentials
+from palmtorch.kiosk import credentials, door
 from tests.kiosk.rig import Rig
 
 
 @pytest.fixture(autouse=True)
-def quick_hashes(monkeypatch):
+def quick_hashes_and_patience(monkeypatch):
+    monkeypatch.setattr(door, "_STALE_SECONDS", 30)  # a loaded machine can stall for seconds
     monkeypatch.setattr(credentials, "_SCRYPT_COST", 16)
 
 

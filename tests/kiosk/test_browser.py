@@ -13,7 +13,11 @@ playwright = pytest.importorskip("playwright.sync_api")
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 
 THREE_SECOND_PULSE = bytes.fromhex("01 05 02 00 00 1E 4C 7A")
-PATIENT = {"port": 0, "entry": {"result_seconds": 60, "hand_seconds": 60}}
+PATIENT = {
+    "port": 0,
+    "entry": {"result_seconds": 60, "hand_seconds": 60},
+    "enrolment": {"return_seconds": 60},
+}
 WRITE_COIL = 5
 
 

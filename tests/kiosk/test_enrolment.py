@@ -1,13 +1,13 @@
 from unittest.mock import patch
 
 import pytest
-from palmtorch_hardware import Frame
 
 from palmtorch.data.synthetic.palms import synthetic_database
 from palmtorch.kiosk import screens
 from palmtorch.kiosk.clock import DAY
 from palmtorch.kiosk.monitor import check_gallery
 from palmtorch.kiosk.screens import Step
+from palmtorch_hardware import Frame
 from tests.kiosk.rig import EMPTY, PIN, hand
 
 

@@ -2,7 +2,7 @@ from unittest.mock import patch
 
 import pytest
 
-from palmtorch.kiosk import screens, watcher
+from palmtorch.kiosk import door, screens, watcher
 from palmtorch.kiosk.clock import DAY
 from palmtorch.kiosk.office import Office
 from palmtorch.kiosk.screens import Step
@@ -189,7 +189,7 @@ def test_a_late_decision_sends_no_pulse(rig):
     verify = rig.office.gallery.verify
 
     def slowly(*arguments, **options):
-        rig.clock.advance(5)
+        rig.clock.advance(door._STALE_SECONDS + 1)
         return verify(*arguments, **options)
 
     with patch.object(rig.office.gallery, "verify", slowly):

@@ -9,7 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from palmtorch.errors import InputError
-from palmtorch.kiosk import door, monitor, screens
+from palmtorch.kiosk import monitor, screens
 from palmtorch.kiosk.records.events import EventFilter
 from palmtorch.kiosk.screens import Step
 from palmtorch.kiosk.service import open_kiosk
@@ -20,7 +20,10 @@ from palmtorch_hardware.simulators import SimulatedModbusRelay
 from scripts.benchmark_kiosk import replay
 from tests.kiosk.rig import EMPTY, PIN, hand
 
-QUICK = {"camera": {"settle_seconds": 0, "timeout_seconds": 0.6}, "entry": {"still_seconds": 0}}
+QUICK = {
+    "camera": {"settle_seconds": 0, "timeout_seconds": 0.6},
+    "entry": {"still_seconds": 0, "hand_seconds": 60},
+}
 
 
 @pytest.fixture
@@ -28,7 +31,6 @@ def world(monkeypatch):
     """A simulation in which person 7 is enrolled, with the operator signed in."""
     for name in ("ROUND_SECONDS", "RETRY_SECONDS"):
         monkeypatch.setattr(monitor, name, 0.1)
-    monkeypatch.setattr(door, "_STALE_SECONDS", 60)  # a loaded machine can stall for seconds
     with simulate(QUICK, fps=100, residents=False) as simulation:
         kiosk = simulation.kiosk
         enrol_synthetic(kiosk.office, "7", [hand(7, 0), hand(7, 1)], PIN)
