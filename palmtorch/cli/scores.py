@@ -13,7 +13,7 @@ def scores(
     context: typer.Context,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="CSV files, or bob's columns: one a method."),
+        typer.Argument(metavar="FILE", help="CSV files, or bob's columns: one a method."),
     ] = None,
     genuine: Annotated[
         list[Path] | None, typer.Option(help="Genuine scores, one a line. Repeatable.")

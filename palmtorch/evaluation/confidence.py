@@ -99,15 +99,13 @@ class Bootstrap:
 
     def count_crossing(self, probes: Tensor, gallery: Tensor) -> None:
         """Each of these (P,) palms was compared with each of those (G,), or with an even share."""
-        rows, columns = (side.bincount(minlength=len(self._draws)) for side in (probes, gallery))
-
-        def crossing(draws: Tensor) -> Tensor:
-            across, down = draws * rows[:, None], draws * columns[:, None]
-            return across.sum(0) * down.sum(0) - (across * down).sum(0)
-
-        draws = self._draws.double()
-        share = len(self._rates.impostor) / crossing(torch.ones_like(draws[:, :1]))
-        self._impostors += share * crossing(draws)
+        rows, columns = (
+            side.bincount(minlength=len(self._draws)).double() for side in (probes, gallery)
+        )
+        draws, same = self._draws.double(), rows * columns
+        crossing = (rows @ draws) * (columns @ draws) - same @ draws.square_()
+        share = len(self._rates.impostor) / (rows.sum() * columns.sum() - same.sum())
+        self._impostors += share * crossing
 
     def _weigh(self, totals: Tensor, steps: Tensor, first: Tensor, second: Tensor) -> None:
         """Add draws[first] × draws[second] to totals[step], sharing the work of equal factors."""
