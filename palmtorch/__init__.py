@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from palmtorch.data.layouts import open_database
     from palmtorch.evaluation.calibration import calibrate
     from palmtorch.evaluation.experiment import evaluate
+    from palmtorch.evaluation.report import write_report
+    from palmtorch.evaluation.scorefiles.scored import read_scores
     from palmtorch.gallery.comparison import compare
     from palmtorch.gallery.gallery import Gallery
     from palmtorch.methods import Method, create_method
@@ -32,6 +34,8 @@ __all__ = [
     "create_method",
     "evaluate",
     "open_database",
+    "read_scores",
+    "write_report",
 ]
 
 _HOMES = {
@@ -44,6 +48,8 @@ _HOMES = {
     "create_method": "methods",
     "evaluate": "evaluation.experiment",
     "open_database": "data.layouts",
+    "read_scores": "evaluation.scorefiles.scored",
+    "write_report": "evaluation.report",
 }
 
 

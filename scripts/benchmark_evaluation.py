@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from palmtorch import Database, compare, evaluate
-from palmtorch.cli.console import percent
 from palmtorch.data.protocols import split_database
 from palmtorch.evaluation.rates import ErrorRates
 from palmtorch.methods import METHODS, method_class
+from palmtorch.percent import percent
 from scripts.limits import arithmetic_seconds, best_seconds
 from scripts.measuring import Row, in_a_new_process, peak_bytes
 from scripts.workloads import POLYU_PALMS, decoded, paper_setting

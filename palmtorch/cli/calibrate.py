@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from palmtorch.cli.console import percent, print_json, print_table, say
+from palmtorch.cli.console import print_json, print_table, say
 from palmtorch.cli.options import (
     DataArgument,
     DeviceOption,
@@ -17,6 +17,7 @@ from palmtorch.cli.options import (
 )
 from palmtorch.cli.summary import print_setting
 from palmtorch.errors import InputError
+from palmtorch.percent import percent
 
 
 def calibrate(
@@ -36,6 +37,7 @@ def calibrate(
     """Measure a method's thresholds on your own palms, fitting it first if it learns."""
     from palmtorch.evaluation.calibration import calibration_split, measure_model, operating_points
     from palmtorch.evaluation.experiment import Experiment, select
+    from palmtorch.evaluation.team import Team
     from palmtorch.methods.model import choose_method
     from palmtorch.progress import progress_bars
 
@@ -43,12 +45,15 @@ def calibrate(
         raise InputError(f"{out}: it exists already. Add --overwrite to replace it.")
     if out and not out.parent.is_dir():
         raise InputError(f"{out}: there is no folder {out.parent}")
-    chosen = choose_method(method, parse_settings(assignments), device)
+    team = Team.join(device)
+    chosen = choose_method(method, parse_settings(assignments), team.device)
     database = select(data, palms)
     split = calibration_split(database, chosen)
-    experiment = Experiment(database, split, device=device, input=input, recipe=recipe)
-    with progress_bars(), experiment:
+    experiment = Experiment(database, split, device=team, input=input, recipe=recipe)
+    with progress_bars(team.rank == 0), experiment:
         model, result = measure_model(experiment, chosen)
+    if team.rank > 0:
+        return
     if out:
         model.save(out)
 

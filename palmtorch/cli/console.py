@@ -1,7 +1,6 @@
 """Results go to stdout and everything else to stderr. No text is ever read as markup."""
 
 import json
-import math
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -22,16 +21,6 @@ def say(text: str = "") -> None:
 
 def warn(text: str) -> None:
     print(printable(text), file=sys.stderr)
-
-
-def percent(rate: float | None) -> str:
-    """A rate for people, with three digits of its distance from 0 or 100%; `-` if it is unknown."""
-    if rate is None:
-        return "-"
-    if rate in (0, 1):
-        return f"{rate:.0%}"
-    decimals = 2 - math.floor(math.log10(100 * min(rate, 1 - rate)))
-    return f"{rate:.{min(decimals, 6)}%}"
 
 
 def print_json(value: dict[str, Any]) -> None:

@@ -91,7 +91,7 @@ def evaluate(
     experiment = Experiment(
         database,
         split_database(database, protocol, first_n),
-        device=team.device,
+        device=team,
         input=input,
         recipe=recipe,
         resume_folder=resume_folder or user_cache_path("palmtorch"),

@@ -38,14 +38,15 @@ def reproduce(
     from palmtorch.evaluation import reproduce as papers
     from palmtorch.evaluation.experiment import Experiment, select
     from palmtorch.evaluation.report.folder import PAGE, ReportFolder, check_outside
+    from palmtorch.evaluation.team import Team
     from palmtorch.progress import progress_bars
 
+    if (team := Team.join(device)).rank > 0:  # Its many small runs are not worth sharing out.
+        return
     check_outside(out, data)
     database = select(data, palms, images_per_session)
     every_image = split_database(database, "all-pairs")
-    experiment = Experiment(database, every_image, device=device, input=input, recipe=recipe)
-    if experiment.team.rank > 0:
-        return
+    experiment = Experiment(database, every_image, device=team.device, input=input, recipe=recipe)
     folder = ReportFolder(out, overwrite)
     with progress_bars(), experiment:
         sections, results = papers.reproduce(experiment, folder, command_line(context))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from palmtorch.cli.console import percent, print_table, say
+from palmtorch.cli.console import print_table, say
+from palmtorch.percent import percent
 
 if TYPE_CHECKING:
     from palmtorch.evaluation.experiment import Experiment

@@ -18,6 +18,7 @@ from palmtorch.data.duplicates import identical_pairs
 from palmtorch.data.layouts import open_database
 from palmtorch.data.notes import note_on
 from palmtorch.data.protocols import Split, split_database
+from palmtorch.devices import resolve_device
 from palmtorch.digests import digest
 from palmtorch.errors import InputError, NoPalmError
 from palmtorch.evaluation.checkpoints import Checkpoints
@@ -55,12 +56,14 @@ class Experiment:
         database: Database,
         split: Split,
         *,
-        device: str | torch.device = "auto",
+        device: str | torch.device | Team = "auto",
         input: InputKind = "auto",
         recipe: str | None = None,
         resume_folder: str | PathLike[str] | None = None,
     ) -> None:
-        self.database, self.split, self.team = database, split, Team.join(device)
+        """With a `Team` for its device, the experiment is shared between processes."""
+        self.database, self.split = database, split
+        self.team = device if isinstance(device, Team) else Team(resolve_device(device))
         self.device, self.recipe = self.team.device, resolve_recipe(recipe)
         self._source = Source(database, input, self.recipe)
         self._resume_folder = None if resume_folder is None else Path(resume_folder)
@@ -250,6 +253,7 @@ def evaluate(
     recipe: str | None = None,
     device: str | torch.device = "auto",
     resume_folder: str | PathLike[str] | None = None,
+    distributed: bool = False,
     progress: bool = True,
 ) -> Result:
     """Exact error rates of one method on a database.
@@ -266,14 +270,16 @@ def evaluate(
         input: Whether the images are cut ROIs or whole hands.
         recipe: How to cut whole hands.
         resume_folder: Where to keep finished tiles, so that an interrupted run resumes.
+        distributed: Share the pairs between torchrun's processes, which must all make this call.
         progress: Show progress bars, if stderr is a terminal.
     """
-    team = Team.join(method.device if isinstance(method, Method) else device)
+    device = method.device if isinstance(method, Method) else resolve_device(device)
+    team = Team.join(device) if distributed else Team(device)
     chosen = choose_method(method, settings, team.device)
     database = select(data, palms, images_per_session)
     split = split_database(database, protocol, first_n)
     experiment = Experiment(
-        database, split, device=team.device, input=input, recipe=recipe, resume_folder=resume_folder
+        database, split, device=team, input=input, recipe=recipe, resume_folder=resume_folder
     )
     with progress_bars(progress and team.rank == 0), experiment:
         return experiment.run(chosen)

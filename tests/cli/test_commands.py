@@ -6,10 +6,10 @@ import torch
 from PIL import Image
 
 from palmtorch import evaluate
-from palmtorch.cli.console import percent
 from palmtorch.cli.options import METHODS_HELP
 from palmtorch.data.synthetic.palms import synthetic_database
 from palmtorch.methods import METHODS
+from palmtorch.percent import percent
 
 
 def test_evaluate_says_what_it_found(cli, roi_folder):

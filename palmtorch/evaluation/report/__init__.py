@@ -19,7 +19,6 @@ from palmtorch.evaluation.report.writing import write_document
 from palmtorch.evaluation.results import Result
 from palmtorch.evaluation.scorefiles.export import check_export, export_scores
 from palmtorch.evaluation.scorefiles.scored import ScoreFile
-from palmtorch.evaluation.team import Team
 from palmtorch.percent import percent
 from palmtorch.roi import extract
 
@@ -38,8 +37,6 @@ def write_report(
 ) -> Path:
     """Write `report.html`, `results.json`, `plots/` and `tables/`, and return the page's path.
 
-    Under torchrun, only the first process writes.
-
     Args:
         results: What `evaluate` or `read_scores` gave: one, several, or a dict that names them.
         folder: It is created if need be. Other files in it are left alone.
@@ -50,9 +47,6 @@ def write_report(
     """
     named = named_results(results)
     runs = {name: it for name, it in named.items() if isinstance(it, Result)}
-    device = next((run.device for run in runs.values()), "cpu")
-    if Team.join(device).rank > 0:
-        return Path(folder) / PAGE
     for database in (run.source.database for run in runs.values()):
         if isinstance(database.samples[0].image, PathLike):
             check_outside(Path(folder), Path(database.name))
