@@ -7,13 +7,12 @@ from typing import Literal, get_args
 import numpy as np
 
 from palmtorch.data.images import Grey, ImageLike, as_roi, name_of, read_grey
-from palmtorch.errors import InputError, NoPalmError, Refusal
-from palmtorch.roi.diagnosis import diagnose
+from palmtorch.errors import InputError, NoPalmError
 from palmtorch.roi.hand import Hand, cut_roi, locate_hand
 from palmtorch.roi.landmarks import find_landmarks
 from palmtorch.roi.quality import refusals
-from palmtorch.roi.recipes import DEFAULT_RECIPE
-from palmtorch.roi.silhouette import SKIN, Silhouette, silhouettes
+from palmtorch.roi.recipes import DEFAULT_RECIPE, resolve_recipe
+from palmtorch.roi.silhouette import Silhouette, silhouettes
 from palmtorch.roi.valleys import find_valleys
 
 InputKind = Literal["auto", "roi", "hand"]
@@ -30,6 +29,7 @@ class Capture:
     roi: Grey
     kind: Literal["roi", "hand"]
     hand: Hand | None = None
+    recipe: str | None = None  # by which the hand was cut
 
 
 def guess_input(grey: Grey) -> Literal["roi", "hand"]:
@@ -47,11 +47,8 @@ def _is_on_a_background(shape: Silhouette) -> bool:
     """Shadows in an ROI make shapes too, but with neither fingers nor a background's contrast."""
     if not shape.stands_out(shape.centre, shape.radius):
         return False
-    stark = shape.tones.contrast > 0.45 * np.percentile(shape.grey, 95)
-    if stark and np.mean(shape.mask == SKIN) < 0.85:
-        return True
-    is_open = find_landmarks(shape, find_valleys(shape)) is not None
-    return is_open or diagnose(shape) == Refusal.FINGERS_CLOSED
+    stark = shape.tones.contrast > 0.3 * np.percentile(shape.grey, 95) and shape.coverage < 0.85
+    return stark or find_landmarks(shape, find_valleys(shape)) is not None
 
 
 def extract(grey: Grey, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE) -> Capture:
@@ -61,7 +58,7 @@ def extract(grey: Grey, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE)
     if (guess_input(grey) if input == "auto" else input) == "roi":
         return Capture(as_roi(grey), "roi")
     hand = locate_hand(grey, recipe)
-    return Capture(cut_roi(grey, hand), "hand", hand)
+    return Capture(cut_roi(grey, hand), "hand", hand, resolve_recipe(recipe))
 
 
 def acquire(image: ImageLike, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE) -> Capture:

@@ -7,24 +7,37 @@ import cv2
 import numpy as np
 
 from palmtorch.errors import Refusal
-from palmtorch.roi.silhouette import SKIN, Silhouette
+from palmtorch.roi.silhouette import BACKGROUND, SKIN, Silhouette
 from palmtorch.roi.valleys import MAX_VALLEYS, find_tips, find_valleys
 
 _DARK = 20  # grey level
 # Widths of the shape's edge, in its radii.
 _BLURRED_EDGE, _NO_EDGE = 0.4, 0.7
+_SEAM = 0.87  # of the level of the skin beside it
+_SECOND_LOOKS = 4
 _REACH = 1.85  # palm radii from its centre to the middle of the fingers
 
 
-def diagnose(shape: Silhouette) -> Refusal:
-    """What most likely keeps the shape from being an open hand in full view."""
+def diagnose(shapes: list[Silhouette]) -> Refusal:
+    """Why none of an image's shapes, the likeliest first, is an open hand in full view."""
+    first, *others = shapes
+    reason = _fault(first)
+    if reason == Refusal.NO_HAND and first.stands_out(first.centre, first.radius):
+        # Some of the background may have joined the hand, and another threshold parts them.
+        alike = [shape for shape in others if shape.tones.bright == first.tones.bright]
+        if Refusal.FINGERS_CLOSED in map(_fault, alike[:_SECOND_LOOKS]):
+            return Refusal.FINGERS_CLOSED
+    return reason
+
+
+def _fault(shape: Silhouette) -> Refusal:
     on_frame = shape.at_frame(shape.outline)
     valleys = find_valleys(shape)
-    if on_frame.all() or np.mean(shape.mask == SKIN) > 0.85 or len(valleys) > MAX_VALLEYS:
+    if on_frame.all() or shape.coverage > 0.85 or len(valleys) > MAX_VALLEYS:
         return Refusal.NO_HAND
     if not shape.stands_out(shape.centre, shape.radius):
         return Refusal.NO_HAND
-    inside, outside = (cv2.mean(shape.grey, mask)[0] for mask in (shape.mask, ~shape.mask))
+    inside, outside = (shape.grey[shape.mask == part].mean() for part in (SKIN, BACKGROUND))
     edge = _edge_width(shape, shape.outline[~on_frame], abs(inside - outside))
     gaps = sum(abs(valley.opening) > 0.6 for valley in valleys)
     contact = np.abs(shape.outline[on_frame] - shape.centre) / shape.radius
@@ -42,6 +55,9 @@ def diagnose(shape: Silhouette) -> Refusal:
         return Refusal.TOO_DARK if gaps or closed else Refusal.NO_HAND
     if edge > _BLURRED_EDGE:
         return Refusal.BLURRED if gaps or closed else Refusal.NO_HAND
+    # A circle that the frame bounds lies within the palm, whose creases would pass for seams.
+    if gaps < 3 and (contact > 1.03).all() and _has_seams(shape):
+        return Refusal.FINGERS_CLOSED
     if _has_uneven_fingers(limbs) and gaps < 4 and not shrunk:
         return Refusal.FINGERS_CLOSED
     if closed and not (cut_off and (cut_through or gaps >= 4)):
@@ -70,6 +86,17 @@ def _has_closed_fingers(shape: Silhouette, limbs: list[tuple[float, float]]) -> 
         if 0.75 < width < 3 and not is_arm:
             return True
     return False
+
+
+def _has_seams(shape: Silhouette) -> bool:
+    """Whether two dark lines or more run outwards through the skin, between fingers that touch."""
+    turns = np.exp(2j * np.pi * np.arange(-10, 370) / 360)
+    rings: np.ndarray = shape.centre + shape.radius * np.outer(np.linspace(1.1, 1.7, 9), turns)
+    levels, across = shape.levels_at(rings), np.ones((1, 13), np.uint8)
+    inside = cv2.erode(shape.contains(rings).view(np.uint8), across) > 0
+    dark = inside & (levels < _SEAM * cv2.morphologyEx(levels, cv2.MORPH_CLOSE, across))
+    seams = (dark[:, 10:-10] & ~dark[:, 9:-11]).sum(1)
+    return bool(np.count_nonzero(seams >= 2) >= 3)
 
 
 def _has_uneven_fingers(limbs: list[tuple[float, float]]) -> bool:

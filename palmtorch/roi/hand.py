@@ -15,7 +15,7 @@ from palmtorch.roi.diagnosis import diagnose
 from palmtorch.roi.geometry import Axes, as_complex, as_pairs, sample_square
 from palmtorch.roi.landmarks import find_landmarks
 from palmtorch.roi.recipes import DEFAULT_RECIPE, RECIPES, Recipe, resolve_recipe
-from palmtorch.roi.refinement import refine
+from palmtorch.roi.refinement import is_between_fingers, refine
 from palmtorch.roi.silhouette import SKIN, Silhouette, silhouettes
 from palmtorch.roi.valleys import find_valleys
 
@@ -61,20 +61,21 @@ class Hand:
 def locate_hand(grey: Grey, recipe: str = DEFAULT_RECIPE) -> Hand:
     """The hand in an (H, W) image. Raises NoPalmError where there is none to cut an ROI from."""
     place_square = RECIPES[resolve_recipe(recipe)]
-    likeliest, reason = None, None
+    shapes, reason = [], None
     for shape in silhouettes(grey):
-        likeliest = likeliest or shape
+        shapes.append(shape)
         try:
             if hand := _as_hand(grey, shape, place_square):
                 return hand
         except NoPalmError as error:
             reason = reason or error.reason
-    if likeliest is None:
+    if not shapes:
         raise NoPalmError(Refusal.NO_HAND)
+    likeliest = shapes[0]
     if likeliest.reduction > 1 and likeliest.radius < _DISTANT * likeliest.reduction:
         with suppress(NoPalmError):
             return _look_closer(grey, likeliest, recipe)
-    raise NoPalmError(reason or diagnose(likeliest))
+    raise NoPalmError(reason or diagnose(shapes))
 
 
 def cut_roi(grey: Grey, hand: Hand) -> Grey:
@@ -104,6 +105,8 @@ def _as_hand(grey: Grey, shape: Silhouette, place_square: Recipe) -> Hand | None
     landmarks = rough and refine(grey, shape, rough)
     if landmarks is None:
         return None
+    if not landmarks.pegged and is_between_fingers(grey, landmarks):
+        raise NoPalmError(Refusal.FINGERS_CLOSED)
     square = place_square(shape, landmarks)
     if np.mean(shape.view(square, 24) == SKIN) < _MIN_SKIN:
         raise NoPalmError(Refusal.PALM_CUT_OFF)

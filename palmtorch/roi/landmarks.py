@@ -16,12 +16,14 @@ from palmtorch.roi.silhouette import BACKGROUND, SKIN, Silhouette
 from palmtorch.roi.valleys import MAX_VALLEYS, Valley
 
 _MIN_SPAN = 14  # pixels of the reduced image
+_MIN_WALL = 0.2  # the step across one side of a gap, as a part of the other's
 _USUAL_MIDDLE = -0.13j  # stands in for a valley that the plate hides
 
 # The least and the most that each measure may be, for each look of the middle gap.
 _OPEN = {
     "span": (0.75, 1.6),  # in radii of the palm
     "bearing": (-24, 24),  # of the palm's centre, in degrees
+    "depth": (0.2, 2),  # of that centre, which lies deeper under the tips of closed fingers
     "lean": (-42, 42),  # of the outer gaps together
     "fan": (-25, 120),  # between them
     "half-width": (0.64, 1.12),  # of the palm, on each side
@@ -113,6 +115,8 @@ def _as_outer_gaps(
         return None
     if not _has_four_roots(shape, axes):
         return None
+    if not (pegged or (_has_two_walls(shape, left) and _has_two_walls(shape, right))):
+        return None
     return Landmarks(ends[0], middle, ends[1], pegged, misfit)
 
 
@@ -150,6 +154,14 @@ def _has_four_roots(shape: Silhouette, axes: Axes) -> bool:
     """Whether a finger starts on both sides of both valleys."""
     strip = shape.view(axes.window(-1 - 0.1j, 2), 40)[0]
     return bool((strip.reshape(4, 10) != BACKGROUND).any(1).all())
+
+
+def _has_two_walls(shape: Silhouette, gap: Valley) -> bool:
+    """False where the soft edge of a shadow meets the hand, and so makes a corner like a gap."""
+    _, steps = shape.steps_across(gap.walls, 2 * shape.reduction)
+    third = len(steps) // 3 + 1
+    weak, strong = sorted((steps[:third].mean(), steps[-third:].mean()))
+    return bool(weak >= _MIN_WALL * strong)
 
 
 def _has_long_fingers(shape: Silhouette, axes: Axes) -> bool:

@@ -31,17 +31,20 @@ _MIN_CONTRAST = 0.5  # between palm and gap, as a part of the whole scene's
 _ACROSS_EDGE = np.array([-0.15, 0, 0.03, 0.06, 0.1])  # spans outside the palm's side
 _MIN_SIDE_STEP = 0.25  # across the palm's side, as a part of the scene's contrast
 _MAX_SHADE = 0.1  # how much of the palm may look like background
+_SEAM = 0.17  # how much darker than the skin the line between two fingers is, and no crease
 
 
 def refine(grey: Grey, shape: Silhouette, rough: Landmarks) -> Landmarks | None:
     """The landmarks with exact outer valleys, or None if the grey levels do not bear them out."""
     sign = 1 if shape.tones.bright else -1
-    palm = sign * sample_square(grey, rough.axes.window(-0.45 + 0.25j, 0.9), 24).astype(np.float32)
+    palm = sign * shape.sample(rough.axes.window(-0.45 + 0.25j, 0.9), 24).astype(np.float32)
     bottoms = []
     for valley in (rough.left, rough.right):
         corner = -complex(_COLUMN, _ROW) / 100
         square = Axes(valley, rough.axes.unit).window(corner, _PATCH / 100)
         patch = sign * sample_square(grey, square, _PATCH).astype(np.float32)
+        if not shape.tones.bright:  # as evenly lit as the palm
+            patch *= shape.sample(square, 12).mean() / max(-patch.mean(), 1)
         bottom = _bottom(cv2.GaussianBlur(patch, (5, 5), 1), palm, shape.tones.contrast)
         if bottom is None or abs(bottom + 100 * corner) > _MAX_MOVE:
             return None
@@ -50,6 +53,17 @@ def refine(grey: Grey, shape: Silhouette, rough: Landmarks) -> Landmarks | None:
     if not (_has_sides(shape, rough.axes) and shape.stands_out(middle, radius)):
         return None
     return replace(rough, left=bottoms[0], right=bottoms[1])
+
+
+def is_between_fingers(grey: Grey, valleys: Landmarks) -> bool:
+    """Whether both gaps run on as dark lines, as they do where fingers touch below them."""
+    for valley in (valleys.left, valleys.right):
+        square = Axes(valley, valleys.axes.unit).window(-0.25 + 0.1j, 0.5)
+        rows = cv2.blur(sample_square(grey, square, 40)[:28].astype(np.float32), (1, 7))
+        line, beside = rows[:, 12:28].min(1), np.minimum(rows[:, :14].max(1), rows[:, 26:].max(1))
+        if np.mean(line < (1 - _SEAM) * beside) < 0.5:
+            return False
+    return True
 
 
 def _has_sides(shape: Silhouette, axes: Axes) -> bool:

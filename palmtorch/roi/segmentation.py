@@ -8,13 +8,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from palmtorch.roi.frame import Frame
+
 _LEVELS = np.arange(256.0)
 _MIN_CONTRAST = 3  # grey levels between hand and background
-_PADDING = 3  # grey levels up to this are the black corners of a turned picture
 # Which of Otsu's splits (see `_splits`), and where in it, from 0 at the background's mean level
 # to 1 at the hand's. Otsu's own threshold is 0.5.
 _LADDER = ((0, 0.4), (0, 0.2), (0, 0.6), (0, 0.08), (1, 0.5), (0, 0.02), (1, 0.75), (2, 0.5))
 _FAINT = 0.1
+
+_GRID = 20
+_SHADES = (0.99,) * 6 + (0.95,) * 3
+_Y, _X = np.mgrid[-1 : 1 : _GRID * 1j, -1 : 1 : _GRID * 1j].reshape(2, -1)
+_SURFACES = np.stack([np.ones_like(_X), _X, _Y, _X**2 + _Y**2], 1)
 
 
 @dataclass(frozen=True)
@@ -26,30 +32,53 @@ class Tones:
     faint: bool  # whether the threshold is so low that only a rig's black background stays out
 
 
-def segmentations(grey: NDArray) -> Iterator[tuple[NDArray, Tones]]:
-    """(H, W) binary images of what might be skin, the likeliest first."""
-    counts = np.bincount(grey[::3, ::3].ravel(), minlength=256)
-    rim = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+def segmentations(grey: NDArray, frame: Frame) -> Iterator[tuple[NDArray, NDArray, Tones]]:
+    """(H, W) binary images of what might be skin, the likeliest first, each with its source."""
+    counts = _histogram(grey, frame)
+    rim = grey[frame.border[:, 1], frame.border[:, 0]]
     dark_rim = bool(np.mean(rim < sum(_otsu_means(counts)) / 2) > 0.5)
     for bright in (dark_rim, not dark_rim):
-        splits = _splits(counts if bright else (counts * (_LEVELS > _PADDING))[::-1])
+        source = grey if bright else _evenly_lit(grey, frame)
+        levels = source if bright else ~source
+        splits = _splits(counts if bright else _histogram(levels, frame))
         for split, rung in _LADDER:
             background, hand = splits[split]
             tones = Tones(bright, splits[0][1] - splits[0][0], faint=rung < _FAINT)
             if hand - background < _MIN_CONTRAST or (tones.faint and not bright):
                 continue
             level = math.ceil(background + rung * (hand - background))
-            low, high = (level, 255) if bright else (_PADDING + 1, 255 - level)
-            binary = cv2.inRange(grey, np.array(low), np.array(high))
+            binary = cv2.inRange(levels, np.array(level), np.array(255))
             if tones.faint:  # A crease in deep shade may still part a finger from the palm.
                 binary = cv2.morphologyEx(binary, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-            yield binary, tones
+            yield binary & frame.picture, source, tones
+
+
+def _histogram(grey: NDArray, frame: Frame) -> NDArray:
+    return np.bincount(grey[::3, ::3][frame.picture[::3, ::3] > 0], minlength=256)
+
+
+def _evenly_lit(grey: NDArray, frame: Frame) -> NDArray:
+    """The image with a light background's slope and vignette divided out.
+
+    One side of a wall or a sheet of paper is often darker than the skin on the other side.
+    """
+    levels, picture = (
+        cv2.resize(image, (_GRID, _GRID), interpolation=cv2.INTER_NEAREST_EXACT).ravel()
+        for image in (grey, frame.picture)
+    )
+    kept = picture > 0
+    for shade in _SHADES:  # Each fit leaves out what is darker than the last: the hand.
+        light = _SURFACES @ np.linalg.lstsq(_SURFACES[kept], levels[kept])[0]
+        kept = (picture > 0) & (levels >= shade * light)
+    usual = max(float(np.median(levels[kept])), 1)
+    gain = (usual / light.clip(usual / 2, 2 * usual)).astype(np.float32).reshape(_GRID, _GRID)
+    return cv2.multiply(grey, cv2.resize(gain, grey.shape[::-1]), dtype=cv2.CV_8U)
 
 
 def _splits(counts: NDArray) -> list[tuple[float, float]]:
     """Otsu's split of the whole histogram, of its upper class and of its lower class.
 
-    The last two serve scenes of three tones, such as a hand in a grey box with black corners.
+    The last two serve scenes of three tones, such as a hand in a grey box in a dark room.
     """
     whole = _otsu_means(counts)
     upper = sum(whole) / 2 < _LEVELS

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmtorch.data.images import Grey
-from palmtorch.roi.geometry import Axes, as_complex
+from palmtorch.roi.frame import Frame, find_frame
+from palmtorch.roi.geometry import Axes, as_complex, sample_square
 from palmtorch.roi.segmentation import Tones, segmentations
 
 BACKGROUND, UNSEEN, SKIN = 0, 128, 255
@@ -20,7 +21,7 @@ _MIN_AREA = 0.005  # of the image
 _MIN_EDGE = 0.3  # of the scene's contrast
 _MIN_DISTINCTNESS = 2.5  # standard deviations of the palm's level
 _PALM_GRID = np.add.outer(np.linspace(-0.5, 0.5, 12), np.linspace(-0.5j, 0.5j, 12))
-_MAX_CONTACT = 0.6  # of the image's edge
+_MAX_CONTACT = 0.6  # of the picture's edge
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,30 @@ class Silhouette:
     centre: complex  # of the largest circle that fits inside
     radius: float
     tones: Tones
-    grey: Grey  # the reduced image
-    mask: Grey  # the shape in it
+    grey: Grey  # the reduced image, evenly lit if its background is light
+    frame: Frame
+    mask: Grey  # SKIN, BACKGROUND or UNSEEN for each of its pixels
     reduction: int
+
+    @property
+    def coverage(self) -> float:
+        """The part of the picture that the shape fills."""
+        return float(np.count_nonzero(self.mask == SKIN) / np.count_nonzero(self.frame.picture))
 
     def view(self, square: Axes, size: int) -> Grey:
         """The unit square of the axes as (size, size) of SKIN, BACKGROUND and UNSEEN."""
-        origin = (square.origin - _first_pixel(self.reduction)) / self.reduction
-        matrix = Axes(origin, square.unit / self.reduction).pixel_map(size)
+        matrix = self._reduced(square).pixel_map(size)
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         view = cv2.warpAffine(self.mask, matrix, (size, size), flags=flags, borderValue=(UNSEEN,))
         return np.asarray(view, np.uint8)
+
+    def sample(self, square: Axes, size: int) -> Grey:
+        """The unit square of the axes as (size, size) grey levels."""
+        return sample_square(self.grey, self._reduced(square), size)
+
+    def _reduced(self, axes: Axes) -> Axes:
+        origin = axes.origin - _first_pixel(self.reduction)
+        return Axes(origin / self.reduction, axes.unit / self.reduction)
 
     def steps_to_edge(self, start: complex, step: complex) -> float | None:
         """How many steps lead from `start` out of the shape; None if the image ends first."""
@@ -59,15 +73,21 @@ class Silhouette:
 
         Some threshold cuts almost any shape out of a texture, but gives it no such edge.
         """
-        points = self.outline[2:-2:4]
-        along = self.outline[4::4] - self.outline[:-4:4]
+        points, steps = self.steps_across(self.outline, 0.07 * radius, every=4)
         near = (np.abs(points - centre) < 2 * radius) & ~self.at_frame(points)
         if not near.any():
             return False
-        points, across = points[near], 0.07j * radius * np.exp(1j * np.angle(along[near]))
-        step = np.median(np.abs(self.levels_at(points + across) - self.levels_at(points - across)))
+        step = np.median(steps[near])
         variation = self.levels_at(centre + radius * _PALM_GRID).std()
         return bool(step > max(_MIN_EDGE * self.tones.contrast, _MIN_DISTINCTNESS * variation))
+
+    def steps_across(
+        self, border: NDArray[np.complex128], reach: float, every: int = 1
+    ) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
+        """Points along a border, and at each the difference in level between its two sides."""
+        points, along = border[2:-2:every], (border[4:] - border[:-4])[::every]
+        across = 1j * reach * np.exp(1j * np.angle(along))
+        return points, np.abs(self.levels_at(points + across) - self.levels_at(points - across))
 
     def levels_at(self, points: NDArray[np.complex128]) -> NDArray[np.float64]:
         """The grey level nearest to each point."""
@@ -82,10 +102,8 @@ class Silhouette:
         return np.ravel_multi_index(index, self.mask.shape, "clip")
 
     def at_frame(self, points: Any) -> Any:
-        """Whether a point, or each of an array of them, lies on the image's edge."""
-        rows, columns = self.mask.shape
-        x, y = points.real / self.reduction, points.imag / self.reduction
-        return (x < 1.5) | (y < 1.5) | (x > columns - 2.5) | (y > rows - 2.5)
+        """Whether a point, or each of an array of them, lies on the picture's edge or beyond."""
+        return self.frame.inner.take(self._nearest(np.asarray(points))) == 0
 
 
 def silhouettes(grey: Grey) -> Iterator[Silhouette]:
@@ -96,31 +114,35 @@ def silhouettes(grey: Grey) -> Iterator[Silhouette]:
         return
     whole = grey[: rows * reduction, : columns * reduction]
     small = cv2.blur(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3))
-    for binary, tones in segmentations(small):
-        for outline, holes in _largest_borders(binary):
-            yield _silhouette(small, outline, holes, reduction, tones)
+    frame = find_frame(small)
+    for binary, source, tones in segmentations(small, frame):
+        for outline, holes in _largest_borders(binary, frame):
+            yield _silhouette(source, frame, outline, holes, reduction, tones)
 
 
-def _largest_borders(binary: NDArray) -> Iterator[tuple[NDArray, list[NDArray]]]:
+def _largest_borders(binary: NDArray, frame: Frame) -> Iterator[tuple[NDArray, list[NDArray]]]:
     """The outer border and the holes of the two largest shapes."""
     borders, tree = cv2.findContours(binary, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     parents = {i: tree[0, i, 3] for i, border in enumerate(borders) if len(border) > 24}
     areas = {i: cv2.contourArea(borders[i]) for i, parent in parents.items() if parent < 0}
     for shape in sorted(areas, key=areas.__getitem__, reverse=True)[:2]:
-        if areas[shape] > _MIN_AREA * binary.size and not _is_backdrop(borders[shape], binary):
+        if areas[shape] > _MIN_AREA * binary.size and not _is_backdrop(borders[shape], frame):
             yield borders[shape], [borders[i] for i, parent in parents.items() if parent == shape]
 
 
-def _is_backdrop(border: NDArray, binary: NDArray) -> bool:
-    """Whether the shape runs along most of the image's edge."""
-    rows, columns = binary.shape
+def _is_backdrop(border: NDArray, frame: Frame) -> bool:
+    """Whether the shape runs along most of the picture's edge."""
     x, y = border[:, 0].T
-    on_edge = (x == 0) | (y == 0) | (x == columns - 1) | (y == rows - 1)
-    return bool(np.count_nonzero(on_edge) > _MAX_CONTACT * 2 * (rows + columns))
+    return bool(np.count_nonzero(frame.inner[y, x] == 0) > _MAX_CONTACT * len(frame.border))
 
 
 def _silhouette(
-    small: NDArray, outline: NDArray, holes: list[NDArray], reduction: int, tones: Tones
+    small: NDArray,
+    frame: Frame,
+    outline: NDArray,
+    holes: list[NDArray],
+    reduction: int,
+    tones: Tones,
 ) -> Silhouette:
     mask = np.zeros(small.shape, np.uint8)
     cv2.fillPoly(mask, [outline], (SKIN,))
@@ -137,7 +159,8 @@ def _silhouette(
         radius=radius * 3 * reduction,
         tones=tones,
         grey=small,
-        mask=mask,
+        frame=frame,
+        mask=mask | (~frame.picture & UNSEEN),
         reduction=reduction,
     )
 

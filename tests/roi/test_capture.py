@@ -36,6 +36,11 @@ def test_square_pictures_of_hands_are_taken_as_hands(side, scene):
     assert guess_input(synthetic_hand(0, size=(side, side), **scene).image) == "hand"
 
 
+def test_shadows_do_not_make_a_hand_of_a_large_roi(real_data):
+    paths = sorted((real_data / "tongji-roi").glob("*/*.png"))[::13]
+    assert {guess_input(cv2.resize(read_grey(path), (224, 224))) for path in paths} == {"roi"}
+
+
 def test_the_input_can_be_named(roi):
     assert extract(empty_scene(), "roi").kind == "roi"
     with pytest.raises(NoPalmError):

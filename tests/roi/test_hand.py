@@ -58,12 +58,36 @@ def test_valleys_are_found_in_other_scenes(scene):
     assert_found(synthetic_hand(0, **scene))
 
 
+@pytest.mark.parametrize("fill", [0, 128, 255])
 @pytest.mark.parametrize("light_background", [False, True])
-def test_black_corners_do_no_harm(light_background):
+def test_the_corners_of_a_turned_jpeg_do_no_harm(light_background, fill):
     truth = synthetic_hand(0, light_background=light_background)
     turn = cv2.getRotationMatrix2D((384, 288), 40, 0.8)
-    hand = locate_hand(cv2.warpAffine(truth.image, turn, (768, 576)))
+    turned = cv2.warpAffine(truth.image, turn, (768, 576), borderValue=fill)
+    hand = locate_hand(cv2.imdecode(cv2.imencode(".jpg", turned)[1], cv2.IMREAD_GRAYSCALE))
     assert np.abs(hand.valleys - cv2.transform(truth.valleys[None], turn)[0]).max() < 4
+
+
+def test_white_margins_do_no_harm():
+    truth = synthetic_hand(0)
+    hand = locate_hand(np.pad(truth.image, 80, constant_values=255))
+    assert np.abs(hand.valleys - 80 - truth.valleys).max() < 4
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("ends", [(0.45, 1), (1, 0.45)])
+def test_a_light_background_may_be_unevenly_lit(axis, ends):
+    truth = synthetic_hand(0, light_background=True)
+    light = np.expand_dims(np.linspace(*ends, truth.image.shape[axis]), 1 - axis)
+    assert_found(truth, (truth.image * light).astype(np.uint8))
+
+
+def test_gaps_that_run_on_as_lines_are_not_at_the_palm():
+    truth = synthetic_hand(0, angle=0, scale=1)
+    seams = np.ones(truth.image.shape, np.float32)
+    for x, y in truth.valleys.round().astype(int):
+        seams[y : y + 70, x - 2 : x + 2] = 0.65
+    assert refusal_of((truth.image * seams).astype(np.uint8)) == Refusal.FINGERS_CLOSED
 
 
 def test_two_gaps_are_enough_for_two_gap_alone():
@@ -95,6 +119,15 @@ def test_the_thumb_gap_never_stands_in_for_a_closed_one(gaps):
 def test_a_badly_shown_hand_is_told_why(scene, reason, light_background):
     image = synthetic_hand(0, light_background=light_background, **scene).image
     assert refusal_of(image) == reason
+
+
+def test_closed_fingers_that_fill_the_frame_are_told_by_their_seams():
+    image = np.full((480, 640), 20, np.uint8)
+    cv2.circle(image, (320, 280), 170, 160, cv2.FILLED)
+    image[:, 190:450] = 160
+    for x in (255, 320, 385):
+        image[:120, x - 3 : x + 3] = 110
+    assert refusal_of(image) == Refusal.FINGERS_CLOSED
 
 
 def test_scenes_without_a_hand():

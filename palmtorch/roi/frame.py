@@ -1,0 +1,59 @@
+"""Where a picture ends: at the image's edge, or at the flat corners that turning it has added."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+_CORNER = 4  # pixels
+_TOLERANCES = (2, 8)  # grey levels; the second is for the ripples that JPEG leaves beside an edge
+_STRAIGHT, _ROUNDED = 5, 16  # pixels: how far a side may bend, and a corner be cut
+_MIN_FILL = 0.93  # of the picture's hull; a hand on a flat background fills far less of its own
+_MIN_SHARE, _MAX_SHARE = 0.15, 0.995  # of the image
+
+
+class Frame(NamedTuple):
+    picture: NDArray  # (H, W), 255 on the picture and 0 on any padding around it
+    inner: NDArray  # the same, less the picture's edge
+    border: NDArray  # (N, 2) x and y along that edge
+
+
+def find_frame(grey: NDArray) -> Frame:
+    picture: NDArray = np.full_like(grey, 255)
+    if (hull := _inside_padding(grey)) is not None:
+        # Along its edge the picture is blended with the padding.
+        picture = cv2.erode(cv2.fillConvexPoly(~picture, hull, (255,)), np.ones((7, 7), np.uint8))
+    inner = cv2.erode(picture, np.ones((5, 5), np.uint8), borderValue=(0,))
+    borders, _ = cv2.findContours(picture, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return Frame(picture, inner, np.concatenate(borders)[:, 0])
+
+
+def _inside_padding(grey: NDArray) -> NDArray | None:
+    """The outline of a rectangle, turned or clipped, within padding of one level."""
+    ends = slice(_CORNER), slice(-_CORNER, None)
+    corners = [grey[rows, columns] for rows in ends for columns in ends]
+    levels = [int(corner[0, 0]) for corner in corners if (corner == corner[0, 0]).all()]
+    if not levels:
+        return None
+    differences = cv2.absdiff(grey, np.full_like(grey, max(levels, key=levels.count)))
+    polygons = (_as_polygon(differences > tolerance) for tolerance in _TOLERANCES)
+    return next((polygon for polygon in polygons if polygon is not None), None)
+
+
+def _as_polygon(mask: NDArray) -> NDArray | None:
+    # The blur drops specks in the padding, and in the picture where it has the same level.
+    solid = cv2.blur(mask.view(np.uint8), (5, 5))
+    borders, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not borders:
+        return None
+    border = max(borders, key=cv2.contourArea)
+    hull = cv2.convexHull(border)
+    area = cv2.contourArea(hull)
+    if not _MIN_SHARE < area / mask.size < _MAX_SHARE or cv2.contourArea(border) < _MIN_FILL * area:
+        return None
+    corners = cv2.approxPolyDP(hull, _STRAIGHT, True)[:, 0]
+    ends = np.roll(corners, 1, axis=0)
+    middles, is_long = (corners + ends) / 2, np.hypot(*(corners - ends).T) > _ROUNDED
+    is_inner = ((middles > _STRAIGHT) & (middles < np.flip(mask.shape) - 1 - _STRAIGHT)).all(1)
+    return hull if np.count_nonzero(is_long & is_inner) <= 4 else None
