@@ -19,6 +19,7 @@ from palmtorch.cli.options import (
     parse_settings,
 )
 from palmtorch.data.notes import counted, note_on
+from palmtorch.errors import InputError
 
 if TYPE_CHECKING:
     from palmtorch.gallery.gallery import Gallery
@@ -122,6 +123,8 @@ def import_database(
     from palmtorch.evaluation.experiment import select
     from palmtorch.progress import progress_bars
 
+    if background and not (method or path.exists()):
+        raise InputError("A background is for a method that learns. Name it with --method.")
     database, settings = select(data, palms), parse_settings(assignments)
     chosen = {"method": method, "settings": settings, "model": model, "recipe": recipe}
     with open_gallery(path, key, create=True, device=device, **chosen) as gallery:

@@ -10,6 +10,7 @@ import torch
 
 from palmtorch.data.images import ImageLike
 from palmtorch.defaults import DEFAULT_FMR
+from palmtorch.errors import InputError
 from palmtorch.gallery.second_opinion import needs_second_opinion, vetoes
 from palmtorch.methods import Method, create_method
 from palmtorch.methods.calibration import check_fmr
@@ -68,7 +69,11 @@ class Identification(Decision):
 
 
 def capture_of(image: Probe, input: InputKind, recipe: str) -> Capture:
-    return image if isinstance(image, Capture) else acquire(image, input, recipe)
+    if not isinstance(image, Capture):
+        return acquire(image, input, recipe)
+    if image.recipe not in (None, recipe):
+        raise InputError(f"This capture was cut by {image.recipe}, but the recipe is {recipe}.")
+    return image
 
 
 def rois_of(captures: Sequence[Capture]) -> torch.Tensor:

@@ -127,7 +127,7 @@ class Enrolment:
         if self._mode == "overwrite" or palms <= (self._mode == "add palm"):
             return None
         state = "has both hands enrolled" if palms > 1 else "is enrolled already"
-        advice = "to replace it" if palms > 1 else "to replace it, or to add the other hand"
+        advice = "to overwrite it" if palms > 1 else "to overwrite it, or to add the other palm"
         return EnrolmentError(Objection.ID_TAKEN, f"'{id}' {state}. Ask {advice}.")
 
     def _mixed(self, candidate: Candidate, distances: Tensor) -> EnrolmentError | None:

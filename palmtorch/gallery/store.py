@@ -54,6 +54,9 @@ _CAUSES = {
 class Store:
     """Records are read and written inside `reading` or `writing`, by one thread at a time."""
 
+    _database: sqlite3.Connection
+    _file: tuple[int, int, int]
+
     def __init__(self, path: Path, key_path: Path, private_key: bool = True) -> None:
         self.path, self.key_path, self._private_key = path, key_path, private_key
         self._lock = RLock()
@@ -99,6 +102,9 @@ class Store:
             self._seen = None
             self._database.commit()
             self._seen = version, draft
+            with suppress(GalleryError):  # Our own change is no reason to read the file again.
+                if (now := self._identity())[:2] == self._file[:2]:
+                    self._file = now
 
     def get(self, id: str, palm: Palm, kind: str) -> Tensor:
         return self._get(palm.key, kind, id)["samples"]
@@ -140,21 +146,22 @@ class Store:
         with explained(self.path):
             self._database = connect(self.path)
 
-    def _identity(self) -> tuple[int, int]:
+    def _identity(self) -> tuple[int, int, int]:
         try:
             status = self.path.stat()
         except FileNotFoundError:
             raise self._error("there is no such gallery") from None
         except OSError as error:
             raise self._error(f"cannot be opened ({error.strerror})") from error
-        return status.st_dev, status.st_ino
+        return status.st_dev, status.st_ino, status.st_mtime_ns
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[tuple[int, Header]]:
         with self._lock, explained(self.path):
             if self._closed:
                 raise self._error("the gallery has been closed")
-            if self._identity() != self._file:  # A backup has been restored over it.
+            # SQLite notices neither a file put in its place nor one backup copied over another.
+            if self._identity() != self._file:
                 self._database.close()
                 self._connect()
             if self._seen is None:

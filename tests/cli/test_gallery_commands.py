@@ -116,3 +116,8 @@ def test_the_benchmark_runs():
     timings = gallery_timings(Sizes(30, 3, 6), repeats=1, commands=False)
     assert len({timing.job for timing in timings}) == 12
     assert all(timing.seconds > 0 for timing in timings)
+
+
+def test_a_background_without_a_method_makes_no_gallery(door, images, tmp_path):
+    assert "--method" in door("gallery", "import", images, "--background").stderr
+    assert not (tmp_path / "door.db").exists()

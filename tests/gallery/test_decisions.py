@@ -1,3 +1,5 @@
+import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -84,6 +86,27 @@ def test_whole_hands_in_any_pose(tmp_path):
         assert not gallery.verify("ada", synthetic_hand(1).image)
         with pytest.raises(NoPalmError):
             gallery.identify(empty_scene())
+
+
+def test_a_hand_cut_by_another_recipe_is_refused(gallery):
+    capture = acquire(synthetic_hand(0).image, recipe="three-valley")
+    with pytest.raises(InputError, match=r"three-valley/1.*two-gap/1"):
+        gallery.enroll("dan", capture)
+    assert "dan" not in gallery
+
+
+def test_a_backup_copied_over_an_open_gallery_counts_at_once(gallery, tmp_path):
+    gallery.backup(old := tmp_path / "old.db")
+    gallery.remove("ada")
+    gallery.backup(middle := tmp_path / "middle.db")
+    Gallery.restore(old, gallery.path, overwrite=True)
+    gallery.remove("ben")
+    gallery.backup(old, overwrite=True)  # As large as the other, and changed as often.
+    os.utime(old, ns=(0, 0))
+    with Gallery(old) as copy:
+        assert "ada" in copy
+        shutil.copyfile(middle, old)
+        assert "ada" not in copy
 
 
 def test_changes_through_another_connection_count_at_once(gallery, door, palms):
