@@ -6,9 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from palmtorch.roi.geometry import as_complex, as_pairs
+
 _CORNER = 4  # pixels
 _TOLERANCES = (2, 8)  # grey levels; the second is for the ripples that JPEG leaves beside an edge
-_STRAIGHT, _ROUNDED = 5, 16  # pixels: how far a side may bend, and a corner be cut
+_STRAIGHT = 2.5  # pixels
+_MIN_AGREEMENT = 0.9
 _MIN_FILL = 0.93  # of the picture's hull; a hand on a flat background fills far less of its own
 _MIN_SHARE, _MAX_SHARE = 0.15, 0.995  # of the image
 
@@ -52,8 +55,10 @@ def _as_polygon(mask: NDArray) -> NDArray | None:
     area = cv2.contourArea(hull)
     if not _MIN_SHARE < area / mask.size < _MAX_SHARE or cv2.contourArea(border) < _MIN_FILL * area:
         return None
-    corners = cv2.approxPolyDP(hull, _STRAIGHT, True)[:, 0]
-    ends = np.roll(corners, 1, axis=0)
-    middles, is_long = (corners + ends) / 2, np.hypot(*(corners - ends).T) > _ROUNDED
-    is_inner = ((middles > _STRAIGHT) & (middles < np.flip(mask.shape) - 1 - _STRAIGHT)).all(1)
-    return hull if np.count_nonzero(is_long & is_inner) <= 4 else None
+    corners = as_complex(cv2.approxPolyDP(hull, _STRAIGHT, True))
+    sides = np.roll(corners, 1) - corners
+    middles = as_pairs(corners + sides / 2)
+    sides = sides[((middles > 2) & (middles < np.flip(mask.shape) - 3)).all(1)]
+    # A rectangle's sides all point one way once their angles are taken four times.
+    agreement = abs(np.abs(sides) @ np.exp(4j * np.angle(sides)))
+    return hull if agreement >= _MIN_AGREEMENT * np.abs(sides).sum() else None
