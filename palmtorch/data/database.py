@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from os import PathLike, fspath
+from os import PathLike, fspath, path
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from palmtorch.data.images import ImageLike, read_grey
-from palmtorch.data.notes import counted, listed, note_on
+from palmtorch.data.notes import counted, listed, note_on, short_names
 from palmtorch.errors import InputError
 
 _NUMBER = re.compile(r"([0-9]+)")
@@ -96,7 +96,8 @@ class Database(Dataset[tuple[Tensor, int]]):
             fspath(image) if isinstance(image, str | PathLike) else f"image {index}"
             for index, image in enumerate(images)
         ]
-        return cls(map(Sample, images, names, map(str, palms), numbers), name, "given images")
+        samples = map(Sample, images, short_names(names), map(str, palms), numbers)
+        return cls(samples, name, "given images")
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -106,6 +107,11 @@ class Database(Dataset[tuple[Tensor, int]]):
 
     def __repr__(self) -> str:
         return f"<Database {self.name}: {self.summary()}>"
+
+    @property
+    def title(self) -> str:
+        """The name without the folders above it, for what gets passed around."""
+        return path.basename(path.abspath(self.name))  # noqa: PTH100, PTH119
 
     def summary(self) -> str:
         """One line: layout, palms, sessions and images."""

@@ -36,6 +36,7 @@ PER_PALM, PER_PERSON, FLAT = (
     "A folder per person, with two hands",
     "Palm then sample",
 )
+TWO_HANDS = "Person then sample, with two hands"
 LAYOUTS = [
     ("PolyU-II", grid("PolyU_{p:03}_{s}_{n:02}.bmp", "{p:03}", "FS")),
     ("PolyU-II", grid("PolyU_{p}_{s}_{n}.bmp", "{p:03}", "FS")),
@@ -50,6 +51,8 @@ LAYOUTS = [
     ("Tongji (ten numbers a palm)", grid("session{s}/{t:05}.tiff", "{p:03}", "12")),
     ("IITD", grid("Segmented/{h}/{p:03}_{n}.bmp", "{p:03}_{l}", palms=HANDS)),
     ("IITD", grid("{h} Hand/{p:03}_{n}.JPG", "{p:03}_{l}", palms=HANDS)),
+    (TWO_HANDS, grid("session{s}/{l}/{p:03}_{n}.png", "{p:03}_{l}", "12", HANDS)),
+    (TWO_HANDS, grid("{l}/session{s}/{p:03}_{n}.png", "{p:03}_{l}", "12", HANDS)),
     ("CASIA", grid("{p:04}/{p:04}_m_{l[0]}_{n:02}.jpg", "{p:04}_{l}", palms=HANDS)),
     ("CASIA", grid("{p:04}_f_{l[0]}_{n:02}.jpg", "{p:04}_{l}", palms=HANDS)),
     (FLAT, grid("{p:04}_{n:04}.bmp", "{p:04}")),
@@ -68,6 +71,11 @@ LAYOUTS = [
     (PER_PALM, grid("{s}/p{p}/{n}.png", "p{p}", ("gallery", "probe"))),
     (PER_PALM, [(f"{p}/{s}_01.png", p, None) for p in "ab" for s in (1, 2)]),
     (PER_PALM, [(f"{p}/1.png", p, None) for p in "ABLRZ"]),
+    (
+        PER_PALM,
+        [(f"p{p}/{s}_{n}.png", f"p{p}", None) for p in range(6) for s in "123" for n in "03"],
+    ),
+    (PER_PERSON, grid("p{p}/{h}Hand_{n}.png", "p{p}_{l}", palms=HANDS)),
     (PER_PERSON, grid("{h}/p{p}/{n}.png", "p{p}_{l}", palms=HANDS)),
     (PER_PERSON, grid("p{p}/{l}/{p:03}_{n}.png", "p{p}_{l}", palms=HANDS)),
     (PER_PERSON, grid("p{p}/{l}_{n}.png", "p{p}_{l}", palms=HANDS)),
@@ -136,11 +144,13 @@ def test_versions_are_never_mixed(tmp_path, path):
         open_database(tmp_path)
 
 
-def test_iitd_hands_and_rois_can_each_be_opened(tmp_path):
+@pytest.mark.parametrize("folder", ["IITD", "test"])
+def test_iitd_hands_and_rois_can_each_be_opened(tmp_path, folder):
+    tmp_path /= folder
     rois, hands = (rows for layout, rows in LAYOUTS if layout == "IITD")
     database = open_database(make(tmp_path, [name for name, *_ in rois + hands]))
-    assert labelled(database) == hands
-    assert f"{tmp_path / 'Segmented'} (IITD, 18 images)" in database.notes[0]
+    assert [row[:2] for row in labelled(database)] == [row[:2] for row in hands]
+    assert database.notes[0].endswith("left out: Segmented (IITD, 18 images)")
     assert len(database.ignored) == len(open_database(tmp_path / "Segmented")) == 18
 
 
@@ -155,6 +165,7 @@ def test_iitd_hands_and_rois_can_each_be_opened(tmp_path):
         (["ann/may/1.png", "ann/june/1.png", "bo/may/1.png"], "cannot tell"),
         (["session1/a.png", "session2/a.png", "extra/a.png"], "cannot tell"),
         ([f"{day}/{n}.png" for day in ("may", "june") for n in range(201)], "cannot tell"),
+        ([f"day{day}/00{p}_1.png" for day in range(9) for p in "123"], "9 databases"),
         (["a/1.png", "b/c/1.png"], "different depths"),
         (["a/left.png", "a/right.png", "a/other.png", "b/left.png"], "but not a/other.png"),
         (["01_1.png", "01_1.bmp", "02_1.png"], "two versions of one capture"),

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from palmtorch.data.database import Database
 from palmtorch.data.layouts import open_database
 from palmtorch.errors import InputError
 
@@ -132,3 +133,18 @@ def test_a_single_list_has_no_sessions(root):
     assert database.summary() == "List file: 2 palms, no sessions, 2 images"
     with pytest.raises(InputError, match="line 2: expected 'path label'"):
         open_database(write(root / "all.txt", "img/b.png 0\nimg/é.png\n"))
+
+
+@pytest.mark.parametrize(("on_disk", "typed"), [("\u00f6", "o\u0308"), ("o\u0308", "\u00f6")])
+def test_two_spellings_of_an_accent_are_one_file(tmp_path, on_disk, typed):
+    (tmp_path / f"{on_disk}.png").touch()
+    write(tmp_path / "m.csv", f"path,palm\n{typed}.png,1\n")
+    database = open_database(tmp_path)
+    assert (database.samples[0].image.is_file(), database.notes) == (True, [])
+
+
+def test_absolute_paths_are_named_without_the_folders_above(root):
+    listed = open_database(write(root / "m.csv", CLEAN.replace("img/", f"{root}/img/")))
+    given = Database.from_images([sample.image for sample in listed.samples], "aab")
+    for database in (listed, given):
+        assert [sample.name for sample in database.samples] == ["a 1.png", "é.png", "b.png"]

@@ -105,7 +105,9 @@ def _choose(root: Path, collections: list[Collection], image_count: int) -> Coll
     if len(collections) == 1:
         return collections[0]
     # No other path leads to a database at the top, such as IITD's hands beside `Segmented`.
-    on_top = [collection for collection in collections if collection.home == absolute(root)]
+    on_top = [
+        collection for collection in collections if absolute(root).is_relative_to(collection.home)
+    ]
     if len(on_top) == 1 and 2 * len(on_top[0].entries) >= max(sizes):
         return on_top[0]
     advice = "Keep each in a folder of its own" if on_top else "Point at one of them"
@@ -117,7 +119,7 @@ def _choose(root: Path, collections: list[Collection], image_count: int) -> Coll
 
 def _describe(root: Path, collection: Collection) -> str:
     home, top = collection.home, absolute(root)
-    folder = root / home.relative_to(top) if home.is_relative_to(top) else root
+    folder = home.relative_to(top) if top in home.parents else "the top folder"
     return f"{folder} ({collection.layout}, {counted(len(collection.entries), 'image')})"
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from palmtorch.data.database import Database, Sample
 from palmtorch.data.files import MAX_FILES, absolute
 from palmtorch.data.layouts.words import SESSION, palm_name, session_number
-from palmtorch.data.notes import counted, listed, note_on
+from palmtorch.data.notes import counted, listed, note_on, short_names
 from palmtorch.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".txt")
@@ -116,32 +117,39 @@ def _database(file: Path, layout: str, rows: list[_Row]) -> Database:
         row._replace(path=row.path.replace("\\", "/"), palm=palm_name(row.palm)) for row in rows
     ]
     base = _base_folder(file, rows)
-    if missing := [f"{r.path} ({r.place})" for r in rows if not (base / r.path).is_file()]:
+    images = [image for row in rows if (image := _find(base, row.path))]
+    if len(images) < len(rows):
+        missing = [f"{row.path} ({row.place})" for row in rows if not _find(base, row.path)]
         count = counted(len(missing), "image")
         raise InputError(f"{file}: {count} not found: {listed(missing, 3)}")
 
     first_rows: dict[Path, _Row] = {}
     samples: dict[tuple[Path, int | None], Sample] = {}
     repeats = []
-    for row in rows:
-        image = base / row.path
+    for row, image, name in zip(rows, images, short_names([r.path for r in rows]), strict=True):
         if (first := first_rows.setdefault(image, row)).palm != row.palm:
             raise InputError(
                 f"{file}: {row.path} is palm {first.palm} ({first.place}) "
                 f"and also palm {row.palm} ({row.place})"
             )
         if (image, row.session) in samples:
-            repeats.append(f"{row.path} ({row.place})")
+            repeats.append(f"{name} ({row.place})")
         else:
-            samples[image, row.session] = Sample(image, row.path, row.palm, row.session)
+            samples[image, row.session] = Sample(image, name, row.palm, row.session)
     notes = note_on(repeats, "repeated row", "ignored")
     return Database(samples.values(), str(file), layout, notes, repeats)
+
+
+def _find(base: Path, path: str) -> Path | None:
+    """The file, even if macOS spelt its accents in two characters and a keyboard in one."""
+    spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+    return next((file for it in spellings if (file := base / it).is_file()), None)
 
 
 def _base_folder(file: Path, rows: list[_Row]) -> Path:
     """Where relative paths start. CompNet keeps its lists in `data/`, below that folder."""
     relative = [row.path for row in rows if not Path(row.path).is_absolute()]
     for base in (file.parent, absolute(file.parent).parent, Path()):
-        if any((base / path).is_file() for path in relative):
+        if any(_find(base, path) for path in relative):
             return base
     return file.parent

@@ -43,6 +43,7 @@ def _tongji_palm(fields: Fields) -> Fields:
 
 
 _PALM_SAMPLE = r"(?P<palm>\d{1,6})_(?P<sample>\d{1,4})"
+_TWO_HANDS = "Person then sample, with two hands"
 _LAYOUTS = (
     _Layout(
         "Tongji (ten numbers a palm)",
@@ -66,6 +67,8 @@ _LAYOUTS = (
         r"(?P<palm>\d{4})/(?P<session>\d+)_(?P<sample>\d\d)(?:_s)?",
         sessions=frozenset({1, 2}),
     ),
+    _Layout(_TWO_HANDS, rf"(?P<session>{SESSION})/(?P<side>{SIDE})/{_PALM_SAMPLE}"),
+    _Layout(_TWO_HANDS, rf"(?P<side>{SIDE})/(?P<session>{SESSION})/{_PALM_SAMPLE}"),
     _Layout("IITD", rf"(?P<side>{SIDE})/{_PALM_SAMPLE}"),
     _Layout("Palm then sample", rf"(?:(?P<session>{SESSION})/)?{_PALM_SAMPLE}"),
 )
@@ -130,8 +133,14 @@ def _candidates(layout: _Layout, root: Path, images: list[str]) -> Iterator[Coll
     entries = [entry for group in by_home.values() for entry in group]
     if layout.branded and len(by_home) > 1 and len({e.capture for e in entries}) == len(entries):
         yield Collection(layout.name, root, entries)  # One database, sorted into folders.
-    else:
+    elif layout.branded or not _folders_are_palms(by_home):
         yield from (Collection(layout.name, Path(home), group) for home, group in by_home.items())
+
+
+def _folders_are_palms(by_home: dict[str, list[_Entry]]) -> bool:
+    """As in `ann/1_0` to `zoe/3_3`: the same few digits in more folders count sittings."""
+    ids = {entry.id for group in by_home.values() for entry in group}
+    return ids <= set("012345") and len(by_home) > len(ids)
 
 
 def _is_database(layout: _Layout, entries: list[_Entry], image_count: int) -> bool:
