@@ -22,6 +22,7 @@ from palmtorch.errors import InputError
 
 if TYPE_CHECKING:
     from palmtorch.evaluation.experiment import Experiment
+    from palmtorch.evaluation.report.folder import ReportFolder
 
 
 def evaluate(
@@ -96,12 +97,12 @@ def evaluate(
         recipe=recipe,
         resume_folder=resume_folder or user_cache_path("palmtorch"),
     )
-    written = {}
+    written, folder = {}, None
     with progress_bars(team.rank == 0), experiment:
         for each in methods:
             experiment.check(each)
         if out and team.rank == 0:
-            _check_out(
+            folder = _checked_folder(
                 out, data, overwrite, scores or [], experiment, len(methods) + len(model or [])
             )
         if save_model and team.rank == 0:
@@ -113,17 +114,13 @@ def evaluate(
         if save_model:
             save_fitted(experiment, methods[0], save_model)
             written["model"] = str(save_model)
-        if out:
-            from palmtorch.evaluation.report import write_report
+        if folder:
+            from palmtorch.evaluation.report import named_results, provenance, write_findings
+            from palmtorch.evaluation.report.findings import findings_of
 
-            page = write_report(
-                results,
-                out,
-                pictures=pictures,
-                scores=scores or (),
-                overwrite=overwrite,
-                command=command_line(context),
-            )
+            findings = [findings_of(it, name) for name, it in named_results(results).items()]
+            command, taken_for = command_line(context), provenance.counted_input(experiment)
+            page = write_findings(findings, folder, command, pictures, scores or (), taken_for)
             written["report"] = str(page)
     if as_json:
         found = [result.to_json() for result in results]
@@ -141,15 +138,16 @@ def _check_model_file(file: Path, overwrite: bool) -> None:
         raise InputError(f"{file}: it exists already. Add --overwrite to replace it.")
 
 
-def _check_out(
+def _checked_folder(
     out: Path, data: Path, overwrite: bool, scores: list[str], experiment: "Experiment", runs: int
-) -> None:
+) -> "ReportFolder":
     """Raise before the long computation what writing the report would raise after it."""
     from palmtorch.evaluation.report.folder import ReportFolder, check_outside
     from palmtorch.evaluation.scorefiles.export import check_export
 
     check_outside(out, data)
-    ReportFolder(out, overwrite)
+    folder = ReportFolder(out, overwrite)
     split = experiment.split
     pairs = len(split.gallery) * len(split.probes) // (2 if split.each_pair_once else 1)
     check_export(scores, experiment.database, [pairs] * runs, out)
+    return folder

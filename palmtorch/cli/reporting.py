@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,13 +25,15 @@ ImagesPerSessionOption = Annotated[
 
 
 def command_line(context: typer.Context) -> str:
-    """The command that repeats this one."""
+    """The command that repeats this one, with only the last part of each absolute path."""
     words = context.command_path.split()
     for parameter in context.command.params:
         given, flag = context.params[str(parameter.name)], parameter.opts[0]
         for value in given if isinstance(given, list | tuple) else [given]:
             if value is not None and value != parameter.default:
-                words += [flag] * flag.startswith("-") + [str(value)] * (value is not True)
+                typed = Path(str(value))
+                text = typed.name if typed.is_absolute() else str(value)
+                words += [flag] * flag.startswith("-") + [text] * (value is not True)
     return shlex.join(words)
 
 

@@ -40,8 +40,8 @@ def scores(
     from palmtorch.evaluation.scorefiles.scored import read_scores
     from palmtorch.progress import progress_bars, track
 
-    folder = out and ReportFolder(out, overwrite)
     sources = [*((file,) for file in files or []), *zip(*lists, strict=True)]
+    folder = out and ReportFolder(out, overwrite, [file for source in sources for file in source])
     with progress_bars():
         read = [read_scores(*source, kind=kind) for source in track(sources, "Reading")]
         found = [findings_of(result, name) for name, result in named_results(read).items()]

@@ -27,8 +27,8 @@ _PAIRS_AT_ONCE = 1 << 13
 class Interval(NamedTuple):
     """The bounds of a rate, and how many palms made the errors that they rest on.
 
-    With none, resampling would claim certainty. The bound is then the largest share of palms that
-    could err while a sample of this many shows no error, which is about 3 / palms.
+    With few, resampling says too little of the palms that were not seen. The upper bound is then at
+    least the share of palms that could err with none in a sample of this many: about 3 / palms.
     """
 
     low: float
@@ -152,8 +152,8 @@ def _interval(replicates: Tensor, estimate: float, errors: Tensor, attempts: Ten
     tails = replicates.new_tensor([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     low, high = replicates.nanquantile(tails).tolist()
     unseen = 1 - (1 - LEVEL) ** (1 / int(attempts.count_nonzero()))
-    if not errors.any():
+    if (erring := int(errors.count_nonzero())) < FEWEST_ERRING_PALMS:
         high = max(high, unseen)
     if errors.equal(attempts):
         low = min(low, 1 - unseen)
-    return Interval(min(low, estimate), max(high, estimate), int(errors.count_nonzero()))
+    return Interval(min(low, estimate), max(high, estimate), erring)

@@ -21,15 +21,17 @@ from palmtorch.files import write_whole
 from palmtorch.methods import Method
 from palmtorch.methods.model import Model
 
-_METADATA_KEY = "palmtorch.fitted_on.1"
+_METADATA_KEY, _RECIPE_KEY = "palmtorch.fitted_on.1", "palmtorch.cut_by.1"
 
 
 def save_fitted(experiment: Experiment, method: Method, path: Path) -> None:
     """Save a method that the experiment has run."""
     Model(method).save(path)
     if method.learns:
-        seen = " ".join(_digests(experiment, experiment.split.fit))
-        write_whole(path, save(load_file(path), _metadata(path) | {_METADATA_KEY: seen}))
+        record = {_METADATA_KEY: " ".join(_digests(experiment, experiment.split.fit))}
+        if experiment.acquired(experiment.split.fit).kinds["hand"]:
+            record[_RECIPE_KEY] = experiment.recipe
+        write_whole(path, save(load_file(path), _metadata(path) | record))
 
 
 def run_fitted(experiment: Experiment, path: Path) -> Result:
@@ -54,6 +56,10 @@ def _check_unseen(experiment: Experiment, path: Path) -> str:
             f"{path.name} does not record the images that it was fitted on. If it saw any of "
             "these palms, the rates flatter it"
         )
+    # Cut another way, the very hands of the fit would pass for new ones.
+    recipe = _metadata(path).get(_RECIPE_KEY, experiment.recipe)
+    if recipe != experiment.recipe and experiment.kinds["hand"]:
+        raise InputError(f"{path}: it was fitted on hands cut by {recipe}. Add --recipe {recipe}.")
     seen, split = set(recorded.split()), experiment.split
 
     def seen_among(samples: np.ndarray) -> list[str]:

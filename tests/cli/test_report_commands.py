@@ -1,10 +1,12 @@
 import json
 import shlex
+from itertools import product
 
 import cv2
 import pytest
 
 from palmtorch import Model
+from palmtorch.data.synthetic.hands import synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_database
 from palmtorch.evaluation.experiment import Experiment
 from palmtorch.evaluation.team import Team
@@ -28,7 +30,8 @@ def test_scores_gives_the_figures_of_the_evaluation_that_exported_them(cli, data
     outcome = cli(*arguments).json
     assert outcome["report"] == str(out / "report.html")
     command = json.loads((out / "results.json").read_text())["command"]
-    assert shlex.split(command) == ["palmtorch", *map(str, arguments)]
+    assert shlex.split(command) == ["palmtorch", *(getattr(it, "name", it) for it in arguments)]
+    assert "36 cut ROIs" in (out / "report.html").read_text("utf-8")
 
     bob, genuine, impostor = sorted((out / "scores").iterdir())
     both = "scores", bob, "--genuine", genuine, "--impostor", impostor
@@ -38,6 +41,11 @@ def test_scores_gives_the_figures_of_the_evaluation_that_exported_them(cli, data
     assert (table["rank1"], lists["rank1"]) == (outcome["results"][0]["rank1"], None)
     assert "Similarity" in (tmp_path / "again" / "report.html").read_text("utf-8")
     assert "taken for a distance" in cli(*both).stdout
+    for file in (*tmp_path.rglob("report.html"), *tmp_path.rglob("results.json")):
+        assert tmp_path.parent.name not in file.read_text("utf-8")
+
+    assert "would delete" in cli(*both, "--out", out, "--overwrite").stderr
+    assert bob.exists()
 
 
 @pytest.mark.parametrize(
@@ -91,6 +99,17 @@ def test_a_saved_model_scores_the_same_but_never_the_images_of_its_fit(cli, data
 
     Model(Model.load(model).method).save(tmp_path / "plain")
     assert "does not record" in cli("evaluate", data, "--model", tmp_path / "plain").stdout
+
+
+def test_another_recipe_cannot_pass_off_the_hands_of_a_fit_as_new(cli, tmp_path):
+    hands, model = tmp_path / "hands", tmp_path / "model"
+    for palm, capture in product(range(3), range(2)):
+        (hands / str(palm)).mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(hands / str(palm) / f"{capture}.png"), synthetic_hand(palm, capture).image)
+    assert cli("evaluate", hands, *PCA, "--save-model", model).status == 0
+    outcome = cli("evaluate", hands, "--model", model, "--recipe", "three-valley")
+    assert outcome.status == 2
+    assert "Add --recipe two-gap/" in outcome.stderr
 
 
 def test_scores_needs_its_files_in_pairs(cli, tmp_path):

@@ -64,3 +64,5 @@ def test_a_few_whole_hands_without_sessions_give_what_they_can(cli, tmp_path, mo
     ):
         assert said in outcome.stdout
         assert said in (tmp_path / "out" / "report.html").read_text("utf-8")
+    for file in ("report.html", "results.json"):
+        assert tmp_path.name not in (tmp_path / "out" / file).read_text("utf-8")

@@ -80,6 +80,12 @@ def test_no_errors_is_not_certainty():
     assert (1 - high) ** 30 == pytest.approx(0.05)
 
 
+def test_a_few_errors_never_look_safer_than_none():
+    palms = torch.arange(40).repeat_interleave(10)
+    none, one = (share_interval(draw_palms(palms), palms, torch.arange(400) < n) for n in (0, 1))
+    assert one.high >= none.high > 0.07
+
+
 def test_a_share_counts_palms_not_attempts():
     palms = torch.arange(100).repeat_interleave(50)
     low, high, erring = share_interval(draw_palms(palms), palms, palms < 20)

@@ -218,3 +218,17 @@ def test_the_direction_is_never_guessed_in_silence(tmp_path):
         read_scores(many, few)
     with pytest.raises(InputError, match=r"overlap too much.*--kind"):
         read_scores(written(tmp_path, "5.5\n7.5\n"), many)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("0.5 0.6\n0.8 0.9\n", "it holds several scores"), ("0\n0.5\n0.6\n", "0 may be a heading")],
+)
+def test_a_list_that_would_be_misread_is_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=f"impostor.txt, line 1: {message}"):
+        read_scores(written(tmp_path, "0.1\n"), written(tmp_path, text, "impostor.txt"))
+
+
+def test_an_image_scored_against_itself_is_noted(tmp_path):
+    rows = "a a1 a a1 0\na a1 a a2 0.1\nb b1 a a1 0.9\nb b1 a a2 0.8\n"
+    assert "both sides of 1 pair." in read_scores(written(tmp_path, rows)).notes[0]

@@ -50,7 +50,8 @@ def write_report(
     for database in (run.source.database for run in runs.values()):
         if isinstance(database.samples[0].image, PathLike):
             check_outside(Path(folder), Path(database.name))
-    checked = ReportFolder(folder, overwrite)
+    read = [file for it in named.values() if isinstance(it, ScoreFile) for file in it.files]
+    checked = ReportFolder(folder, overwrite, inputs=read)
     formats = [scores] if isinstance(scores, str) else scores
     pairs = [run.genuine_pairs + run.impostor_pairs for run in runs.values()]
     for run in runs.values():
@@ -66,14 +67,15 @@ def write_findings(
     command: str | None = None,
     pictures: bool = False,
     formats: Collection[str] = (),
+    input: str | None = None,
 ) -> Path:
-    """The second half of `write_report`, for a caller that has the findings already."""
+    """The second half of `write_report`. `input` says what the images were taken for."""
     runs = {it.name: it.result for it in found if isinstance(it.result, Result)}
     stems = _distinct(re.sub(r"[^\w+=]+", "-", it.name.lower())[:50].strip("-") for it in found)
     versions = provenance.environment(next((run.device for run in runs.values()), "cpu"))
     drawers = [_drawer(runs[it.name]) if pictures and it.name in runs else None for it in found]
     parts = [
-        provenance.data_section({it.name: it.result for it in found}),
+        provenance.data_section({it.name: it.result for it in found}, input),
         sections.verification(found),
         sections.identification(found),
         sections.worst_pairs(found, stems, drawers),
@@ -134,9 +136,7 @@ def _drawer(result: Result) -> Callable[[int], Picture]:
 
 def _subtitle(found: Sequence[Findings]) -> str:
     sources = (
-        f"{Path(it.source.database.name).name or it.source.database.name}, {it.protocol}"
-        if isinstance(it, Result)
-        else it.files[0].name
+        f"{it.source.database.title}, {it.protocol}" if isinstance(it, Result) else it.files[0].name
         for it in (each.result for each in found)
     )
     return " · ".join(dict.fromkeys(sources))

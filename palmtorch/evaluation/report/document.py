@@ -26,7 +26,7 @@ class Rate:
         if not self.interval:
             return ""
         low, high, erring = self.interval
-        mark = " ‡" if not erring else " †" if erring < FEWEST_ERRING_PALMS else ""
+        mark = " †" if erring < FEWEST_ERRING_PALMS else ""
         return f"{percent(low)} – {percent(high)}{mark}"
 
 

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -21,7 +21,10 @@ _DRAFT = ".palmtorch-draft-"
 class ReportFolder:
     """Creating one checks that it can be written, so do that before any long computation."""
 
-    def __init__(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+    def __init__(
+        self, path: str | PathLike[str], overwrite: bool = False, inputs: Iterable[Path] = ()
+    ) -> None:
+        """`inputs` are files that the new report is made from, which must outlive the old one."""
         self.path, self._overwrite = Path(path), overwrite
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -29,7 +32,12 @@ class ReportFolder:
         except OSError as error:
             cause = "it is a file" if self.path.is_file() else error.strerror
             raise InputError(f"{path}: a report cannot be written there ({cause})") from None
-        self._earlier_files()
+        earlier = {(self.path / name).resolve() for name in self._earlier_files()}
+        if lost := [file for file in inputs if file.resolve() in earlier]:
+            raise InputError(
+                f"{path}: replacing its report would delete {listed(lost, 3)}. Choose another "
+                "folder."
+            )
 
     def _earlier_files(self) -> list[str]:
         """The files of an earlier report, once it is sure that they may go."""

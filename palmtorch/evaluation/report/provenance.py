@@ -10,6 +10,7 @@ import cv2
 import torch
 
 from palmtorch.data.notes import counted
+from palmtorch.evaluation.experiment import Experiment
 from palmtorch.evaluation.rates import ErrorRates
 from palmtorch.evaluation.report.document import Cell, Rate, Section, Table
 from palmtorch.evaluation.results import Failure, Result
@@ -42,11 +43,16 @@ def environment(device: str) -> dict[str, str]:
     }
 
 
-def data_section(named: Mapping[str, Result | ScoreFile]) -> Section:
+def counted_input(experiment: Experiment) -> str:
+    taken_for = {"roi": "cut ROIs", "hand": f"whole hands (recipe {experiment.recipe})"}
+    return " and ".join(f"{count:,} {taken_for[kind]}" for kind, count in experiment.kinds.items())
+
+
+def data_section(named: Mapping[str, Result | ScoreFile], input: str | None) -> Section:
     """A fact that all the methods share stands once. Any other is given with its methods."""
     owners: dict[tuple[str, str], list[str]] = {}
     for name, result in named.items():
-        for fact in _facts(result):
+        for fact in _facts(result, input):
             owners.setdefault(fact, []).append(name)
     facts = [
         (label, text if len(names) == len(named) else f"{text} ({', '.join(names)})")
@@ -54,14 +60,15 @@ def data_section(named: Mapping[str, Result | ScoreFile]) -> Section:
     ]
     notes = list(dict.fromkeys(note for result in named.values() for note in result.notes))
     labels = Counter(label for label, _ in owners)
-    if max(labels["Database"], labels["Protocol"], labels["Pairs"]) > 1:
+    databases = {it.source.database.name for it in named.values() if isinstance(it, Result)}
+    if max(len(databases), labels["Protocol"], labels["Pairs"]) > 1:
         notes.insert(0, "The methods were not run on the same pairs, so compare them with care.")
     return Section("Data", facts=facts, notes=notes)
 
 
-def _facts(result: Result | ScoreFile) -> list[tuple[str, str]]:
+def _facts(result: Result | ScoreFile, input: str | None) -> list[tuple[str, str]]:
     if isinstance(result, ScoreFile):
-        files = " and ".join(map(str, result.files))
+        files = " and ".join(file.name for file in result.files)
         form = f"{files}: {result.form}; each score is a {result.kind}"
         return [("Scores", form), ("Pairs", _pairs(result.per_comparison))]
     database, pairing = result.source.database, result.comparisons.pairing
@@ -69,9 +76,9 @@ def _facts(result: Result | ScoreFile) -> list[tuple[str, str]]:
         f"{counted(len(pairing.gallery), 'template')} of {counted(len(pairing.palms), 'palm')}"
     )
     return [
-        ("Database", database.name),
+        ("Database", database.title),
         ("Layout", database.summary()),
-        ("Input", _INPUTS[result.source.input].format(recipe=result.source.recipe)),
+        ("Input", input or _INPUTS[result.source.input].format(recipe=result.source.recipe)),
         (
             "Protocol",
             f"{result.protocol}: {counted(len(pairing.probes), 'probe')} against {enrolled}",

@@ -24,12 +24,10 @@ _RATES_HEADER = (
     "Impostor pairs",
 )
 _DET_CAPTION = "Lower is better. A dot marks the EER, and zero lies on the axis."
-_MARKS = {
-    "†": f"† The errors come from fewer than {FEWEST_ERRING_PALMS} palms, so other palms may well "
-    "fall outside this interval.",
-    "‡": "‡ No genuine attempt failed, and resampling cannot show what was never seen. The bound "
-    "is the share of palms that could fail without one turning up among this many.",
-}
+_FEW_ERRORS = (
+    f"† Fewer than {FEWEST_ERRING_PALMS} palms were falsely rejected, too few to resample. "
+    "The interval is widened to the share of palms that could fail with none among this many."
+)
 
 
 def rates_tables(found: Sequence[Findings]) -> list[Table]:
@@ -137,7 +135,7 @@ def identification(found: Sequence[Findings]) -> Section:
 def footnotes(tables: Sequence[Table]) -> list[str]:
     """What the marks in these tables mean."""
     rates = [cell for it in tables for row in it.rows for cell in row if isinstance(cell, Rate)]
-    notes = [note for mark, note in _MARKS.items() if any(mark in rate.bounds for rate in rates)]
+    notes = [_FEW_ERRORS] * any("†" in rate.bounds for rate in rates)
     if any(rate.value is None for rate in rates):
         notes.append("A dash marks a rate that needs more impostors than there are.")
     return notes

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from palmtorch.data.files import absolute
 from palmtorch.errors import InputError
 from palmtorch.evaluation.experiment import Experiment
 from palmtorch.evaluation.report import provenance
@@ -14,6 +12,7 @@ from palmtorch.evaluation.report.document import Document, Rate, Section, Table
 from palmtorch.evaluation.report.folder import ReportFolder
 from palmtorch.evaluation.report.sections import footnotes
 from palmtorch.evaluation.report.writing import as_markdown, write_document
+from palmtorch.evaluation.reproduce import published
 from palmtorch.evaluation.reproduce.bench import Bench
 from palmtorch.evaluation.reproduce.ekinci_aykut import EkinciAykut
 from palmtorch.evaluation.reproduce.tamrakar_khanna import tamrakar_khanna
@@ -29,7 +28,7 @@ def reproduce(
     Returns the sections on the data and on the papers, and what `results.json` holds.
     """
     bench, database = Bench(experiment), experiment.database
-    name = absolute(Path(database.name)).name
+    name = database.title
     gabor = EkinciAykut(bench, name)
     parts: dict[str, Callable[[], Section]] = {
         "Ekinci and Aykut's Tables 1 to 3 and Figures 5 to 7": gabor.on_ktu,
@@ -41,7 +40,8 @@ def reproduce(
         try:
             section = run()
         except InputError as error:
-            skipped.append(f"{title} could not be made. {error}")
+            cause = str(error).removeprefix(f"{database.name}: ")
+            skipped.append(f"{title} could not be made: {cause}")
             continue
         drawn = [replace(plot, caption=f"Measured on {name}.") for plot in section.plots]
         papers.append(replace(section, notes=footnotes(section.tables), plots=drawn))
@@ -54,9 +54,10 @@ def reproduce(
         "A measured figure is from this database, and a paper's is from its own. Where the two "
         "databases differ, so will the figures, even with the method built exactly.",
         [
-            ("Database", database.name),
+            ("Database", name),
             ("Layout", database.summary()),
-            ("Input", _input(experiment)),
+            ("Input", provenance.counted_input(experiment)),
+            *(("Paper", citation) for citation in published.CITATIONS),
         ],
         notes,
     )
@@ -76,16 +77,12 @@ def reproduce(
         "command": command,
         "environment": versions,
     }
+    results["database"]["name"] = name
     with folder.draft() as draft:
         document = Document("Two papers, reproduced", name, [data, *papers, *closing])
         write_document(document, results, draft)
         (draft / "tables.md").write_bytes(as_bytes("\n".join(map(as_markdown, tables))))
     return [data, *papers], results
-
-
-def _input(experiment: Experiment) -> str:
-    taken_for = {"roi": "cut ROIs", "hand": f"whole hands (recipe {experiment.recipe})"}
-    return " and ".join(f"{count:,} {taken_for[kind]}" for kind, count in experiment.kinds.items())
 
 
 def _records(table: Table) -> list[dict[str, Any]]:

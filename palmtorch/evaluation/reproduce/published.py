@@ -1,6 +1,13 @@
 """The papers' figures, in per cent and with the digits that they print."""
 
-# M. Ekinci and M. Aykut, on Gabor wavelets and the kernel Fisher discriminant.
+CITATIONS = (
+    "Ekinci and Aykut, “Kernel Fisher discriminant analysis of Gabor features for online palmprint "
+    "verification”, 2016",
+    "Tamrakar and Khanna, “Palmprint recognition by wavelet transform with competitive index and "
+    "PCA”",
+)
+
+# Ekinci and Aykut.
 
 # Table 1, on KTU: images enrolled -> solver -> rank-1 and the number of features.
 RECOGNITION = {
@@ -49,7 +56,7 @@ POLYU = {"FLD": ("98.961", "80.988", "1.926"), "KFD": ("99.714", "96.945", "0.07
 # Section 5.3.1: milliseconds for one verification.
 MILLISECONDS = {"Preprocessing": 94, "Gabor wavelets": 93, "KFD features": 145, "Matching": 1}
 
-# D. Tamrakar and P. Khanna, on the competitive index with PCA. All are on PolyU.
+# Tamrakar and Khanna. All are on PolyU.
 
 # Table II: our method -> its name there, rank-1 (CCR) and EER.
 CODES = {

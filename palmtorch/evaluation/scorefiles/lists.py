@@ -37,6 +37,7 @@ def read_list(file: Path) -> tuple[np.ndarray, list[str]]:
     with opened(file) as text:
         head = list(islice(text, HEADER_LINES))
         start = _first_score(head)
+        _check_head(file, head, start)
         rest, first = chain(head[start:], text), start + 1
         while batch := list(islice(rest, _LINES_AT_ONCE)):
             lines: Sequence[int] = range(first, first := first + len(batch))
@@ -55,6 +56,15 @@ def _first_score(head: list[str]) -> int:
     scored = [n for n, line in enumerate(head) if number_in(_last_word(line)) is not None]
     bare = bool(scored) and len(head[scored[-1]].split()) == 1
     return next((n for n in scored if not bare or len(head[n].split()) == 1), 0)
+
+
+def _check_head(file: Path, head: list[str], start: int) -> None:
+    """Refuse what would be misread: a matrix, and the `0` that pandas heads a column with."""
+    if len(head) > 1 and head[0].strip() == "0" and all("." in line for line in head[1:]):
+        raise InputError(f"{file}, line 1: 0 may be a heading or a score. Delete it, or write 0.0.")
+    for number, line in enumerate(head[start:], start + 1):
+        if _last_word(line) and any((number_in(word) or 0) % 1 > 0 for word in line.split()[:-1]):
+            raise InputError(f"{file}, line {number}: it holds several scores. Write one a line.")
 
 
 def _last_word(line: str) -> str:

@@ -57,7 +57,7 @@ class ScoreFile:
     def to_json(self) -> dict[str, Any]:
         return {
             "method": self.method,
-            "files": [str(file) for file in self.files],
+            "files": [file.name for file in self.files],
             "form": self.form,
             "kind": self.kind,
             **(self.searches.to_json() if self.searches else {"rank1": None}),

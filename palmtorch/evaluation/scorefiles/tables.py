@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, TextIO
 import numpy as np
 
 from palmtorch.data.layouts.words import palm_name
+from palmtorch.data.notes import counted
 from palmtorch.errors import InputError
 from palmtorch.evaluation.scorefiles.lists import HEADER_LINES, opened
 from palmtorch.evaluation.scorefiles.numbers import ScoreColumn, number_in
@@ -97,6 +98,11 @@ def read_table(file: Path) -> Listed:
         return Listed(scores, np.concatenate(truths), form, notes, kind=kind)
     names, labels = np.unique([palm_name(palm.strip()) for _, palm in images], return_inverse=True)
     probes, references = map(np.concatenate, sides.values())
+    if {"probe", "reference"} <= places.keys() and (same := int((probes == references).sum())):
+        notes.append(
+            f"{file.name}: the same name is on both sides of {counted(same, 'pair')}. If that is "
+            "the same image, it flatters the result"
+        )
     keys_only = [key for key, _ in images]
     who = Identities(probes, references, labels, keys_only, names.tolist(), "probe" in places)
     return Listed(scores, labels[probes] == labels[references], form, notes, who, kind)
