@@ -13,7 +13,7 @@ _TOLERANCES = (2, 8)  # grey levels; the second is for the ripples that JPEG lea
 _STRAIGHT = 2.5  # pixels
 _MIN_AGREEMENT = 0.9
 _MIN_FILL = 0.93  # of the picture's hull; a hand on a flat background fills far less of its own
-_MIN_SHARE, _MAX_SHARE = 0.15, 0.995  # of the image
+_MIN_SHARE, _MAX_SHARE = 0.1, 0.995  # of the image
 
 
 class Frame(NamedTuple):
@@ -26,7 +26,8 @@ def find_frame(grey: NDArray) -> Frame:
     picture: NDArray = np.full_like(grey, 255)
     if (hull := _inside_padding(grey)) is not None:
         # Along its edge the picture is blended with the padding.
-        picture = cv2.erode(cv2.fillConvexPoly(~picture, hull, (255,)), np.ones((7, 7), np.uint8))
+        within = cv2.erode(cv2.fillConvexPoly(~picture, hull, (255,)), np.ones((7, 7), np.uint8))
+        picture = within if np.count_nonzero(within) > _MIN_SHARE * grey.size else picture
     inner = cv2.erode(picture, np.ones((5, 5), np.uint8), borderValue=(0,))
     borders, _ = cv2.findContours(picture, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return Frame(picture, inner, np.concatenate(borders)[:, 0])
@@ -40,11 +41,11 @@ def _inside_padding(grey: NDArray) -> NDArray | None:
     if not levels:
         return None
     differences = cv2.absdiff(grey, np.full_like(grey, max(levels, key=levels.count)))
-    polygons = (_as_polygon(differences > tolerance) for tolerance in _TOLERANCES)
-    return next((polygon for polygon in polygons if polygon is not None), None)
+    hulls = (_as_rectangle(differences > tolerance) for tolerance in _TOLERANCES)
+    return next((hull for hull in hulls if hull is not None), None)
 
 
-def _as_polygon(mask: NDArray) -> NDArray | None:
+def _as_rectangle(mask: NDArray) -> NDArray | None:
     # The blur drops specks in the padding, and in the picture where it has the same level.
     solid = cv2.blur(mask.view(np.uint8), (5, 5))
     borders, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -53,7 +54,7 @@ def _as_polygon(mask: NDArray) -> NDArray | None:
     border = max(borders, key=cv2.contourArea)
     hull = cv2.convexHull(border)
     area = cv2.contourArea(hull)
-    if not _MIN_SHARE < area / mask.size < _MAX_SHARE or cv2.contourArea(border) < _MIN_FILL * area:
+    if area > _MAX_SHARE * mask.size or cv2.contourArea(border) < _MIN_FILL * area:
         return None
     corners = as_complex(cv2.approxPolyDP(hull, _STRAIGHT, True))
     sides = np.roll(corners, 1) - corners

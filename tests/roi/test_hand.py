@@ -135,7 +135,9 @@ def test_scenes_without_a_hand():
     ramp = np.tile(np.linspace(0, 255, 640).astype(np.uint8), (480, 1))
     disc = cv2.circle(empty_scene(), (384, 288), 150, 200, cv2.FILLED)
     flat = [np.full((480, 640), level, np.uint8) for level in (0, 128, 255)]
-    for image in (empty_scene(), empty_scene(light_background=True), noise, ramp, disc, *flat):
+    strip = np.pad(np.full((6, 200), 200, np.uint8), ((14, 14), (0, 0)))
+    backdrops = empty_scene(), empty_scene(light_background=True)
+    for image in (*backdrops, noise, ramp, disc, strip, *flat):
         assert refusal_of(image) == Refusal.NO_HAND
 
 
