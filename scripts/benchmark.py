@@ -20,11 +20,18 @@ def _gallery(_: Path | None, device: torch.device, shrink: int) -> Iterator[Row]
     yield from (Row(*timing) for timing in in_a_new_process(gallery_timings, sizes, str(device)))
 
 
+def _kiosk(*_: object) -> Iterator[Row]:
+    from scripts.benchmark_kiosk import timings
+
+    yield from (Row(*timing) for timing in in_a_new_process(timings))
+
+
 PARTS = {
     "baselines": benchmark_evaluation.beside_baselines,
     "methods": benchmark_evaluation.other_methods_and_sizes,
     "commands": benchmark_commands.whole_commands,
     "gallery": _gallery,
+    "kiosk": _kiosk,
     "scale": benchmark_evaluation.at_scale,
 }
 

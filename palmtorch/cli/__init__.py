@@ -2,14 +2,28 @@
 
 import atexit
 import gc
-import pkgutil
 import sys
 import warnings
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from palmtorch.cli import (
+    calibrate,
+    compare,
+    demo,
+    doctor,
+    enroll,
+    evaluate,
+    gallery,
+    identify,
+    kiosk,
+    operator,
+    reproduce,
+    roi,
+    scores,
+    verify,
+)
 from palmtorch.cli.console import EXIT_BAD_INPUT, EXIT_NO_PALM, say, warn
 from palmtorch.errors import NoPalmError, PalmtorchError
 from palmtorch.version import __version__
@@ -22,6 +36,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"terminal_width": 100, "max_content_width": 100},
 )
 
 
@@ -40,12 +55,23 @@ def _options(
     pass
 
 
-for _found in pkgutil.iter_modules(__path__):
-    _module = import_module(f"{__name__}.{_found.name}")
-    if hasattr(_module, "app"):
-        app.add_typer(_module.app, name=_found.name)
-    elif hasattr(_module, _found.name):
-        app.command()(getattr(_module, _found.name))
+for _command in (
+    demo.demo,
+    evaluate.evaluate,
+    reproduce.reproduce,
+    scores.scores,
+    roi.roi,
+    compare.compare,
+    calibrate.calibrate,
+    enroll.enroll,
+    verify.verify,
+    identify.identify,
+    kiosk.kiosk,
+    doctor.doctor,
+):
+    app.command()(_command)
+app.add_typer(gallery.app, name="gallery")
+app.add_typer(operator.app, name="operator")
 
 
 def main(arguments: list[str] | None = None) -> None:
