@@ -94,7 +94,7 @@ def speed(visits: int = 200, idle_seconds: float = 60) -> dict[str, float]:
     median, slowest_percent = np.percentile(delays, [50, 99])
     return {
         "admitted": len(delays),
-        "median seconds": median,
+        "median seconds": float(median),
         "99th percentile seconds": slowest_percent,
         "idle share of a core": busy / idle_seconds,
     }
@@ -102,6 +102,7 @@ def speed(visits: int = 200, idle_seconds: float = 60) -> dict[str, float]:
 
 def timings(visits: int = 50) -> list[tuple[str, str, float]]:
     """Rows of interface, job and seconds, for the table of all benchmarks."""
+    use_one_thread()
     measured = speed(visits, idle_seconds=0.1)
     return [("kiosk", "still frame to unlock bytes, median", measured["median seconds"])]
 

@@ -11,7 +11,6 @@ import serial
 
 from .health import HardwareError, require_range
 
-WRITE_TIMEOUT_SECONDS = 0.1
 PORT_ERRORS = (OSError, ValueError, termios.error)  # pyserial lets all three through
 OPEN_FAILURES = {
     errno.ENOENT: "no such port: it may be unplugged",
@@ -25,9 +24,7 @@ class SerialLine:
 
     def __init__(self, port: str | Path, baud: int) -> None:
         require_range("the baud rate", baud, 1200, 921_600)
-        self._port = serial.Serial(
-            baudrate=baud, timeout=0, write_timeout=WRITE_TIMEOUT_SECONDS, exclusive=True
-        )
+        self._port = serial.Serial(baudrate=baud, timeout=0, exclusive=True)
         self._port.port = str(port)
 
     @property
@@ -43,8 +40,14 @@ class SerialLine:
             raise HardwareError(OPEN_FAILURES.get(number, os.strerror(number))) from error
 
     def write(self, data: bytes) -> None:
+        """Queue all of `data` at once, or fail.
+
+        pyserial's own write would also fail, with the bytes sent, whenever this thread had to
+        wait longer than its timeout for a core.
+        """
         with _reporting_loss():
-            self._port.write(data)
+            if os.write(self._port.fileno(), data) < len(data):
+                raise BlockingIOError
 
     def read(self, size: int, timeout: float) -> bytes:
         """`size` bytes, or as many as came in time."""

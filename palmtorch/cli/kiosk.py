@@ -40,23 +40,21 @@ def kiosk(
         from palmtorch.kiosk.web.server import serve
 
         use_one_thread()
+        tour = None
         if config and not simulated:
-            tour, running = (
-                None,
-                stack.enter_context(open_kiosk(config.model_copy(update=overrides))),
-            )
+            running = stack.enter_context(open_kiosk(config.model_copy(update=overrides)))
         else:
-            tour = stack.enter_context(
-                simulate((config.model_dump() if config else {}) | overrides)
-            )
+            settings = config.model_dump() if config else {}
+            tour = stack.enter_context(simulate(settings | overrides))
             running = tour.kiosk
         addresses = stack.enter_context(serve(running, tour))
         say(f"Touch page:       {addresses.touch}")
         say(f"Operator's page:  {addresses.operator}")
         if tour:
             first = tour.people[0]
+            pin = f" and PIN {first.pin}" if first.pin else ""
             say(f"Password:         {tour.password}")
-            say(f"\nOpen the touch page and come in with ID {first.id} and PIN {first.pin}.")
+            say(f"\nOpen the touch page and come in with ID {first.id}{pin}.")
             say("The panel beside it presents other synthetic people, and invites new ones.")
             say("Everything is simulated, and nothing is kept. Ctrl-C stops it.")
         elif not running.office.password_hash:

@@ -16,6 +16,8 @@ from palmtorch.kiosk.clock import DAY
 from palmtorch.kiosk.health import free_bytes
 from palmtorch.kiosk.office import Office
 from palmtorch.kiosk.records.events import Kind
+from palmtorch.kiosk.records.people import Person
+from palmtorch.kiosk.screens import allows_collection
 
 ENROLMENT, ADMITTED, UNRECOGNISED = "enrolment", "admitted", "unrecognised"
 
@@ -38,7 +40,7 @@ class Collection:
         sealed = [self._seal(image, person_id) for image in (hand, roi)]
         with records.together():
             person = records.people.get(person_id)
-            if not person_id or (person and not person.leaving):
+            if not person_id or (person and _may_be_collected(person)):
                 records.attempts.add(person_id, outcome, sealed[0], sealed[1], settings.limit)
 
     def export(self, out: Path, *, trust_ids: bool = False) -> Counter[str]:
@@ -87,3 +89,8 @@ class Collection:
         except InvalidTag:
             path = self._office.records.path
             raise InputError(f"{path}: a picture is damaged, or has another key") from None
+
+
+def _may_be_collected(person: Person) -> bool:
+    """Whoever enrolled while the collection was off was promised that no picture is kept."""
+    return not person.leaving and (not person.consent or allows_collection(person.consent))

@@ -22,7 +22,15 @@ DEFAULT_PORT = 8400
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or Path()) / path.expanduser()
+    try:
+        return (info.context or Path()) / path.expanduser()
+    except RuntimeError:
+        raise ValueError("there is no such home folder; your own is ~/") from None
+
+
+def _locate_source(source: str, info: ValidationInfo) -> str:
+    is_path = not source.isdecimal() and "://" not in source
+    return str(_beside_the_file(Path(source), info)) if is_path else source
 
 
 Location = Annotated[Path, AfterValidator(_beside_the_file)]
@@ -33,7 +41,11 @@ Seconds = Annotated[float, Field(ge=0, le=120)]
 
 class _Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
     )
 
 
@@ -75,7 +87,7 @@ class EnrolmentSettings(_Section):
 
 
 class CameraSettings(_Section):
-    source: Annotated[str, Field(min_length=1, repr=False)] = "0"
+    source: Annotated[str, Field(min_length=1, repr=False), AfterValidator(_locate_source)] = "0"
     size: tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]] | None = None
     settle_seconds: Annotated[float, Field(ge=0, le=10)] = 0.3
     timeout_seconds: Annotated[float, Field(ge=0.01, le=60)] = 2
@@ -167,10 +179,9 @@ class Config(_Section):
 
 def load_config(path: Path) -> Config:
     """Read a settings file. Relative paths in it start from its folder."""
-    folder = path.absolute().parent
     try:
         fields = tomllib.loads(path.read_text("utf-8-sig"))
-        config = Config.model_validate(fields, context=folder)
+        return Config.model_validate(fields, context=path.absolute().parent)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. `palmtorch operator init` writes one.") from None
     except OSError as error:
@@ -178,22 +189,20 @@ def load_config(path: Path) -> Config:
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        hint = 'Text goes in "straight quotes", and other values look like 2.5, true or false.'
+        raise InputError(f"{path}: not valid TOML: {error}. {hint}") from None
     except ValidationError as error:
         raise InputError(f"{path}: {'; '.join(map(_describe, error.errors()))}") from None
-    source = config.camera.source
-    if source.isdecimal() or "://" in source:
-        return config
-    camera = config.camera.model_copy(update={"source": str(folder / Path(source).expanduser())})
-    return config.model_copy(update={"camera": camera})
 
 
 def _describe(problem: Any) -> str:
     """The value is never quoted, since it may be a key or a camera's password."""
     plainer = {
-        "extra_forbidden": "there is no such setting",
+        "extra_forbidden": "there is no such setting, or it belongs in another [section]",
         "missing": "this must be set",
         "union_tag_not_found": "set its type to modbus, arduino or osdp",
+        "union_tag_invalid": "set its type to modbus, arduino or osdp",
+        "tuple_type": "write it as [width, height]",
     }
     cause = plainer.get(problem["type"], problem["msg"].removeprefix("Value error, "))
     place = [str(part) for part in problem["loc"] if part not in ("modbus", "arduino", "osdp")]

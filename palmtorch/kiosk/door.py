@@ -123,6 +123,10 @@ class Door:
                 claim.obstacle = "palm missing from the gallery"
                 return False
         claim.finding = f"distance {decision.distance:.4f}, threshold {decision.threshold:.4f}"
+        if decision.vetoed:
+            claim.finding += ", but elastic sees another palm"
+        elif getattr(decision, "ambiguous", False):
+            claim.finding += ", but for more than one person"
         return decision.accepted
 
     def _obstacle(self, person: Person | None) -> str | None:

@@ -145,6 +145,7 @@ class Enrolment(Visit):
             self._fail("the invitation was withdrawn")
             return
         try:
+            # Any palm under this ID has no consent behind it, and must not gain a way in.
             self._office.gallery.enroll(self._id, captures, overwrite=True)
         except EnrolmentError as error:
             self._fail(str(error))

@@ -11,6 +11,13 @@ _TIME = r"(\d{1,2})[:.]([0-5]\d)"
 _PERIOD = re.compile(rf"(?:(?P<days>[a-z][a-z ,-]*?) ?)?(?:{_TIME}-{_TIME}(?:[,; ]+|$)|(?:;|$) ?)")
 _LONGEST = 200
 
+# These can be read, but as far more hours than their writer is likely to mean.
+_SLIPS = [
+    re.compile(r"^\d.*[a-z]"),  # 08:00-18:00 Mon-Fri
+    re.compile(r"[a-z][ ,]*;[ ,;]*\d"),  # Mon-Fri; 08:00-18:00
+    re.compile(r"\b(0?[6-9]|1[0-2])[:.]\d\d-[1-7][:.]"),  # 9:00-5:00
+]
+
 
 def is_open(hours: str, moment: datetime) -> bool:
     """Whether the hours include the moment. No hours at all means always."""
@@ -20,15 +27,23 @@ def is_open(hours: str, moment: datetime) -> bool:
 
 def check_hours(text: str) -> str:
     hours = " ".join(text.split())
+    if hours.lower() in ("always", "24/7"):
+        return ""
     if len(hours) > _LONGEST:
         raise InputError(f"Opening hours take at most {_LONGEST} characters.")
+    if any(slip.search(_plain(hours)) for slip in _SLIPS):
+        raise _unreadable(hours)
     _spans(hours)
     return hours
 
 
+def _plain(hours: str) -> str:
+    return re.sub(" ?[-–] ?", "-", hours.lower())
+
+
 def _spans(hours: str) -> list[tuple[int, int]]:
     """Each period's first minute of the week, and its length."""
-    rest = re.sub(" ?[-–] ?", "-", hours.lower())
+    rest = _plain(hours)
     spans: list[tuple[int, int]] = []
     days = list(range(7))
     while rest:
@@ -63,6 +78,6 @@ def _weekday(name: str, hours: str) -> int:
 
 def _unreadable(hours: str) -> InputError:
     return InputError(
-        f"Cannot read the opening hours '{hours}'. Write them on the 24-hour clock, as in "
-        "'Mon-Fri 08:00-18:00, Sat 09:00-12:00'."
+        f"Cannot read the opening hours '{hours}'. Write the days first, and then hh:mm on the "
+        "24-hour clock, as in 'Mon-Fri 08:00-18:00, Sat 09:00-12:00'."
     )

@@ -1,65 +1,16 @@
 """Background checks, which find a fault before a visitor does and notice when it has healed."""
 
-import logging
-import threading
-from collections.abc import Callable
-
 from palmtorch.errors import PalmtorchError
 from palmtorch.kiosk.devices import Devices
 from palmtorch.kiosk.health import HealthBoard, check_log
 from palmtorch.kiosk.office import Office
+from palmtorch.kiosk.routine import Routine
 from palmtorch_hardware import Health
 
 ROUND_SECONDS = 3.0
 RETRY_SECONDS = 1.0
 CAMERA_SECONDS = 30.0
 LIT_CAMERA_SECONDS = 600.0  # rare, since the lights flash
-
-_logger = logging.getLogger(__name__)
-
-
-class Routine:
-    """Runs `job` on a thread of its own. The job returns how many seconds to rest."""
-
-    def __init__(self, name: str, job: Callable[[], float | None]) -> None:
-        self._job = job
-        self._wanted = threading.Event()
-        self._stopping = False
-        self._finished = threading.Condition()
-        self._begun = self._done = 0
-        self._thread = threading.Thread(target=self._work, name=name, daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def wake(self) -> None:
-        self._wanted.set()
-
-    def run_now(self, patience: float) -> None:
-        """Wait for a run that begins after this call."""
-        with self._finished:
-            begun = self._begun
-            self.wake()
-            self._finished.wait_for(lambda: self._done > begun, patience)
-
-    def stop(self) -> None:
-        self._stopping = True
-        self.wake()
-        self._thread.join(10)
-
-    def _work(self) -> None:
-        while not self._stopping:
-            self._begun += 1
-            try:
-                rest = self._job()
-            except Exception:
-                _logger.exception("The kiosk's %s failed, and will try again", self._thread.name)
-                rest = RETRY_SECONDS
-            with self._finished:
-                self._done = self._begun
-                self._finished.notify_all()
-            if self._wanted.wait(rest):
-                self._wanted.clear()
 
 
 def check_gallery(office: Office) -> Health:
@@ -128,7 +79,9 @@ class Monitor:
 
     def _check_records(self) -> float:
         board, write = self._board, self._board.faulty("log") or not self._probed
-        board.report("log", check_log(self._office.records, write=write))
+        log = check_log(self._office.records, write=write)
+        if write or not log.ok:  # free space alone must not undo a visit's report of a failed write
+            board.report("log", log)
         self._probed = True
         if not self._devices.eye.on:
             board.report("gallery", check_gallery(self._office))

@@ -8,16 +8,16 @@ from __future__ import annotations
 
 import threading
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from palmtorch.errors import InputError
 from palmtorch.kiosk import credentials
 from palmtorch.kiosk.clock import DAY, Clock
 from palmtorch.kiosk.config import Config
-from palmtorch.kiosk.hours import check_hours
+from palmtorch.kiosk.details import parse_details
 from palmtorch.kiosk.records import Records
-from palmtorch.kiosk.records.events import Kind, parse_day
+from palmtorch.kiosk.records.events import Kind
 from palmtorch.kiosk.records.lockouts import SHARED
 from palmtorch.kiosk.records.people import Person
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from palmtorch.gallery.gallery import Gallery
 
 GALLERY_ONLY = "not invited"
-_LONGEST_NAME = 80
 _UNENROLLED = dict.fromkeys(("enrolled", "pin", "consented", "consent", "code", "code_expires"))
 
 
@@ -85,7 +84,7 @@ class Office:
 
     def invite(self, person_id: str, *, again: bool = False, **details: str | None) -> str:
         """A one-time code. Inviting `again` deletes the person's palm, PIN and old code."""
-        person_id, values = credentials.check_id(person_id), self._parse(**details)
+        person_id, values = credentials.check_id(person_id), self._parse(details)
         code, people = credentials.new_code(), self.records.people
         has_palm = person_id in self.gallery
         invitation = {
@@ -111,7 +110,7 @@ class Office:
 
     def change(self, person_id: str, **details: str | None) -> None:
         """Set `name`, `hours`, `expires` or `card` from text. Empty text clears one."""
-        values = self._parse(**details)
+        values = self._parse(details)
         with self.records.together():
             person = self.person(person_id)
             values = {key: value for key, value in values.items() if value != getattr(person, key)}
@@ -177,13 +176,13 @@ class Office:
     def tidy(self) -> None:
         """Finish what a kill cut short, and apply the retention limits. Not during an enrolment."""
         records, now = self.records, self.clock.now()
-        believable = records.calendar.advance()
+        believable, palms = records.calendar.advance(), set(self.gallery.ids())
         for person in records.people.all():
             if person.leaving:
                 self.delete(person.id, "finished after an interruption")
             elif believable and self._has_lapsed(person):
                 self.delete(person.id, "by the retention limit")
-            elif person.consented and person.enrolled is None:
+            elif person.enrolled is None and person.id in palms:
                 self.remove_palm(person.id)
         records.events.trim()
         records.lockouts.trim()
@@ -210,30 +209,5 @@ class Office:
             return True
         return bool(person.expires and person.expires < f"{datetime.fromtimestamp(limit):%F}")
 
-    def _parse(self, **details: str | None) -> dict[str, Any]:
-        parsers = {"name": _name, "hours": check_hours, "expires": self._day, "card": self._card}
-        return {
-            key: parsers[key](text.strip()) for key, text in details.items() if text is not None
-        }
-
-    def _day(self, text: str) -> str | None:
-        if not text:
-            return None
-        day, today = parse_day(text), datetime.fromtimestamp(self.clock.now()).date()
-        # A mistyped year would otherwise have the person deleted within minutes.
-        if day <= today - timedelta(self.config.retention.expired_days):
-            raise InputError(f"{day} is long past. To remove someone now, delete them.")
-        return day.isoformat()
-
-    def _card(self, text: str) -> int | None:
-        limit = 2 ** (getattr(self.config.lock, "card_bits", 34) - 2)
-        if text and not (credentials.is_number(text, range(1, 11)) and int(text) < limit):
-            raise InputError(f"A card number is a whole number below {limit}, not '{text[:40]}'.")
-        return int(text) if text else None
-
-
-def _name(text: str) -> str:
-    name = " ".join(text.split())
-    if len(name) > _LONGEST_NAME or name.encode(errors="ignore").decode() != name:
-        raise InputError(f"A name is text of at most {_LONGEST_NAME} characters.")
-    return name
+    def _parse(self, details: dict[str, str | None]) -> dict[str, Any]:
+        return parse_details(details, self.config, datetime.fromtimestamp(self.clock.now()).date())

@@ -63,6 +63,8 @@ ENROL_AGAIN = Screen(
     Step.RESULT, "Not enrolled", "That took too long. Start again with the same code.", "cross"
 )
 
+_COLLECTS = "This door keeps a picture of every hand shown"  # looked for in stored consents
+
 
 def idle(config: Config, notice: str = "") -> Screen:
     return Screen(Step.IDLE, config.title, notice, "hand")
@@ -86,10 +88,14 @@ def not_enrolled(config: Config) -> Screen:
     return Screen(Step.RESULT, "Not enrolled", advice, "cross")
 
 
+def allows_collection(consented_to: str) -> bool:
+    return _COLLECTS in consented_to
+
+
 def collection_notice(config: Config) -> str:
     if not config.collection.enabled:
         return ""
-    return f"This door keeps a picture of every hand shown, for {config.collection.days} days."
+    return f"{_COLLECTS}, for {config.collection.days} days."
 
 
 def consent(config: Config) -> Screen:

@@ -13,11 +13,12 @@ from palmtorch.kiosk.config import Config
 from palmtorch.kiosk.devices import Devices, open_devices
 from palmtorch.kiosk.flow import Flow
 from palmtorch.kiosk.health import HealthBoard
-from palmtorch.kiosk.monitor import Monitor, Routine
+from palmtorch.kiosk.monitor import Monitor
 from palmtorch.kiosk.occupancy import occupy
 from palmtorch.kiosk.office import Office
 from palmtorch.kiosk.records import RecordsError
 from palmtorch.kiosk.records.events import Kind
+from palmtorch.kiosk.routine import Routine
 from palmtorch.kiosk.screens import Step
 from palmtorch_hardware import FrameSource, HardwareError, Health
 
@@ -70,7 +71,7 @@ class Kiosk:
         for on_change in list(self._viewers):
             on_change()
 
-    def _advance(self) -> float | None:
+    def _advance(self) -> float:
         """One frame or one deadline. Returns the time to the next."""
         flow, clock = self.flow, self.office.clock
         if flow.looking_since is not None:

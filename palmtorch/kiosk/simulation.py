@@ -13,6 +13,7 @@ import numpy as np
 
 from palmtorch.data.images import Grey
 from palmtorch.data.synthetic.hands import empty_scene, synthetic_hand
+from palmtorch.data.synthetic.palms import synthetic_database
 from palmtorch.kiosk import credentials
 from palmtorch.kiosk.config import Config
 from palmtorch.kiosk.office import Office
@@ -151,14 +152,16 @@ def simulate(
         }
         config = Config.model_validate(settings | simulated)
         simulation = Simulation(relay, lights, fps)
-        if residents:
-            simulation.people += [SyntheticPerson(*each) for each in _RESIDENTS.items()]
+        for person_id, pin in _RESIDENTS.items() if residents else ():
+            simulation.people.append(SyntheticPerson(person_id, pin if config.entry.pin else ""))
         with Office(config) as office:
             office.set_password(simulation.password)
             for person in simulation.people:
                 captures = range(config.enrolment.samples)
                 hands = [synthetic_hand(int(person.id), capture).image for capture in captures]
                 enrol_synthetic(office, person.id, hands, person.pin)
+            if not office.gallery.ready:  # the method learns, and needs more palms than these
+                office.gallery.import_database(synthetic_database(60, 2), background=True)
         simulation.kiosk = stack.enter_context(open_kiosk(config, simulation.camera))
         stack.callback(simulation.camera.repair)
         simulation.presented = next((person.id for person in simulation.people), None)

@@ -6,6 +6,12 @@ from palmtorch.kiosk.config import load_config
 from palmtorch.kiosk.office import Office
 from palmtorch.kiosk.service import open_kiosk
 from palmtorch_hardware.simulators import SimulatedArduino
+from tests.kiosk.rig import be_patient
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    be_patient(monkeypatch)
 
 
 @pytest.fixture

@@ -3,6 +3,13 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from palmtorch_hardware import lock
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr(lock, "STALE_SECONDS", 30)  # a loaded machine can stall for seconds
+
 
 @pytest.fixture
 def own():

@@ -1,12 +1,24 @@
 import os
+import time
 
 import pytest
 
 from palmtorch_hardware import HardwareError
 from palmtorch_hardware.serial_line import SerialLine
+from palmtorch_hardware.simulators import SimulatedLcus1
 
 
-def test_a_full_port_times_out_and_its_queue_is_discarded_on_closing():
+def test_a_busy_computer_is_no_lost_link(own, monkeypatch, eventually):
+    board, write = own(SimulatedLcus1()), os.write
+    line = own(SerialLine(board.port, 9600))
+    line.open()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "write", lambda *arguments: time.sleep(0.15) or write(*arguments))
+        line.write(bytes.fromhex("A0 01 01 A2"))
+    eventually(lambda: board.on)
+
+
+def test_a_full_port_fails_and_its_queue_is_discarded_on_closing():
     board, host = os.openpty()
     line = SerialLine(os.ttyname(host), 9600)
     line.open()

@@ -4,13 +4,13 @@ from contextlib import contextmanager
 
 import pytest
 
-from palmtorch.kiosk import credentials, door
-from tests.kiosk.rig import Rig
+from palmtorch.kiosk import credentials
+from tests.kiosk.rig import Rig, be_patient
 
 
 @pytest.fixture(autouse=True)
 def quick_hashes_and_patience(monkeypatch):
-    monkeypatch.setattr(door, "_STALE_SECONDS", 30)  # a loaded machine can stall for seconds
+    be_patient(monkeypatch)
     monkeypatch.setattr(credentials, "_SCRYPT_COST", 16)
 
 

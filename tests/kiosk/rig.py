@@ -1,9 +1,10 @@
 """The state machine with no hardware, no threads and no real clock."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 
 from palmtorch.data.synthetic.hands import empty_scene, synthetic_hand
+from palmtorch.kiosk import devices, door
 from palmtorch.kiosk.clock import Clock
 from palmtorch.kiosk.config import Config
 from palmtorch.kiosk.flow import Flow
@@ -12,7 +13,7 @@ from palmtorch.kiosk.office import Office
 from palmtorch.kiosk.records.events import EventFilter
 from palmtorch.kiosk.screens import Step
 from palmtorch.kiosk.simulation import enrol_synthetic
-from palmtorch_hardware import Frame
+from palmtorch_hardware import ArduinoLock, Frame, ModbusLock, lock
 
 SIZE = (384, 512)
 EMPTY = empty_scene(SIZE)
@@ -23,6 +24,14 @@ WEDNESDAY_NOON = datetime(2031, 1, 8, 12).timestamp()
 @cache
 def hand(palm, capture=9, **pose):
     return synthetic_hand(int(palm), capture, size=SIZE, **pose).image
+
+
+def be_patient(monkeypatch):
+    """A loaded machine can stall for seconds, and the simulated controllers with it."""
+    monkeypatch.setattr(door, "_STALE_SECONDS", 30)
+    monkeypatch.setattr(lock, "STALE_SECONDS", 30)
+    for driver in (ArduinoLock, ModbusLock):
+        monkeypatch.setattr(devices, driver.__name__, partial(driver, timeout=5))
 
 
 class FakeClock(Clock):

@@ -100,5 +100,5 @@ def test_a_person_is_invited_enrols_and_comes_in_and_another_hand_does_not(open_
         page.close()
         eventually(lambda: world.kiosk.screen.step == Step.IDLE and not world.lights.on)
         operator.click("nav >> text=Events")
-        assert "the screen was closed" in operator.inner_text("table")
+        operator.wait_for_selector("td >> text=the screen was closed")
         assert "Screen fault" in operator.inner_text("main")

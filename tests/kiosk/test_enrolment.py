@@ -108,6 +108,16 @@ def test_someone_deleted_while_their_palm_is_saved_leaves_none(rig):
     assert rig.office.gallery.ids() == ["7"]
 
 
+def test_only_a_hand_that_is_added_after_the_enrolment_opens_the_door(rig):
+    code = rig.office.invite("8")
+    rig.office.gallery.enroll("8", hand(9, 0))
+    rig.enrol("8", code)
+    assert rig.enter("8", palm=9) == screens.REFUSED
+    rig.office.gallery.enroll("8", hand(9, 0), add_palm=True)
+    rig.office.tidy()
+    assert (rig.enter("8"), rig.enter("8", palm=9)) == (screens.ADMITTED, screens.ADMITTED)
+
+
 def test_a_full_disk_in_mid_enrolment_enrols_nobody_and_keeps_the_code(rig, full_disk):
     code = rig.office.invite("8")
     rig.begin_enrolment(code)
@@ -127,3 +137,7 @@ def test_a_trained_method_enrols_first_and_admits_once_it_is_ready(make_rig):
     rig.office.gallery.import_database(synthetic_database(60, 2), background=True)
     rig.board.report("gallery", check_gallery(rig.office))
     assert (rig.enter("7"), rig.enter("7", palm=900)) == (screens.ADMITTED, screens.REFUSED)
+
+    with patch("palmtorch.gallery.matcher.Matcher.vetoes", return_value=True):
+        assert (rig.enter("7"), len(rig.pulses)) == (screens.REFUSED, 1)
+    assert rig.events()[-1][2].endswith("but elastic sees another palm")

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock, patch
 
 import pytest
 from fastapi.testclient import TestClient
@@ -16,6 +17,7 @@ from palmtorch.kiosk.service import open_kiosk
 from palmtorch.kiosk.simulation import enrol_synthetic, simulate
 from palmtorch.kiosk.visitor import Visitor
 from palmtorch.kiosk.web.operator import operator_site
+from palmtorch_hardware import Health
 from palmtorch_hardware.simulators import SimulatedModbusRelay
 from scripts.benchmark_kiosk import replay
 from tests.kiosk.rig import EMPTY, PIN, hand
@@ -78,12 +80,13 @@ def test_camera_faults(watched, eventually, fault):
 def test_lock_faults_in_mid_attempt(watched, eventually, fault):
     watched.hand_of = lambda *_: EMPTY
     watched.visitor.begin("7", PIN)
-    watched.set_fault(fault)
-    watched.hand_of = lambda *_: hand(7)
-    watched._captures += 1
-    assert watched.visitor.outcome().title == "Out of service"
-    assert watched.shows("Lock fault")
-    assert watched.visitor.enter("7", PIN).title == "Out of service"
+    with patch.object(watched.kiosk.flow._door._lock, "_timeout", 0.2):
+        watched.set_fault(fault)
+        watched.hand_of = lambda *_: hand(7)
+        watched._captures += 1
+        assert watched.visitor.outcome().title == "Out of service"
+        assert watched.shows("Lock fault")
+        assert watched.visitor.enter("7", PIN).title == "Out of service"
     watched.set_fault("none")
     assert_heals(watched, eventually, "lock")
 
@@ -93,6 +96,19 @@ def test_a_full_disk(watched, eventually, full_disk):
         assert watched.visitor.enter("7", PIN).title == "Out of service"
         assert watched.shows("Log fault")
     assert_heals(watched, eventually, "log")
+
+
+def test_a_check_of_free_space_does_not_undo_a_failed_write(rig, monkeypatch):
+    checks = monitor.Monitor(rig.office, Mock(), rig.board)
+    checks._check_records()
+
+    def fail_meanwhile(*_, **__):
+        rig.board.report("log", Health(False, "cannot be written"))
+        return Health(True, "there is room")
+
+    monkeypatch.setattr(monitor, "check_log", fail_meanwhile)
+    checks._check_records()
+    assert rig.board.faulty("log")
 
 
 def test_a_closed_browser(world, eventually):
@@ -114,6 +130,14 @@ def test_a_second_kiosk_on_one_folder_is_refused(world):
         pass
 
 
+def test_the_tour_is_ready_at_once_with_a_method_that_learns():
+    settings = {"gallery": {"method": "gabor-kfd"}, "entry": {"pin": False, "hand_seconds": 60}}
+    with simulate(settings | {"enrolment": {"samples": 2}}) as tour:
+        visitor, first = Visitor(tour.kiosk), tour.people[0]
+        with tour.kiosk.viewed(visitor.notice):
+            assert (first.pin, visitor.enter(first.id)) == ("", screens.ADMITTED)
+
+
 KILLED = """
 import os, sys
 from palmtorch_hardware import ModbusLock
@@ -128,7 +152,7 @@ if sys.argv[2] == "enrolment":
     rig.office.gallery.enroll = then_die(rig.office.gallery.enroll)
     rig.enrol("8", sys.argv[3])
 else:
-    lock = ModbusLock(sys.argv[3], seconds=0.5)
+    lock = ModbusLock(sys.argv[3], seconds=0.5, timeout=5)
     lock.check()
     rig.pulse = then_die(lock.pulse)
     rig.enter("7")

@@ -98,6 +98,22 @@ def test_an_interrupted_deletion_leaves_no_way_in_and_is_finished_later(rig, mak
     assert make_rig().office.roster() == []
 
 
+def test_an_interrupted_second_invitation_does_not_keep_the_old_palm(rig, make_rig):
+    with (
+        patch.object(rig.office.gallery, "remove", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        rig.office.invite("7", again=True)
+    assert make_rig().office.gallery.ids() == []
+
+
+def test_whoever_was_promised_no_pictures_is_not_collected_later(make_rig):
+    make_rig().enrol("7")
+    rig = make_rig(**COLLECTING)
+    assert (rig.enter("7"), rig.enter("7", "1379")) == (screens.ADMITTED, screens.REFUSED)
+    assert list(rig.records.attempts.all()) == []
+
+
 def test_retention_limits(make_rig):
     rig = make_rig(**COLLECTING)
     rig.add("7")

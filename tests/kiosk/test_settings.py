@@ -31,6 +31,7 @@ def test_defaults_are_safe_and_paths_start_from_the_file(load, tmp_path):
     assert config.gallery_path == tmp_path / "kiosk-data/gallery.db"
     assert config.camera.source == str(tmp_path / "visit.avi")
     assert load(f"{LOCK}[camera]\nsource = 2").camera.source == "2"
+    assert load(f'{LOCK}[camera]\nsource = " 2 "').camera.source == "2"
 
 
 def test_the_example_shows_the_true_defaults(load):
@@ -44,7 +45,10 @@ def test_the_example_shows_the_true_defaults(load):
     [
         ("", "lock: this must be set"),
         ("[lock", "not valid TOML"),
-        ('[lock]\ntype = "lcus1"\nport = "x"', "'modbus', 'arduino', 'osdp'"),
+        ('[lock]\ntype = "lcus1"\nport = "x"', "modbus, arduino or osdp"),
+        (f"{LOCK}[entry]\npin = False", "line 5.*true or false"),
+        (f'{LOCK}[camera]\nsize = "1280x720"', "camera.size: .*width, height"),
+        (f'folder = "~kiosk-data"\n{LOCK}', "folder: there is no such home folder"),
         (f'host = "0.0.0.0"\n{LOCK}', "host: there is no such setting"),
         (f"format = 2\n{LOCK}", "format"),
         (f"{LOCK}seconds = 600", "lock.seconds"),
@@ -73,6 +77,7 @@ def test_a_wrong_key_is_refused_without_being_shown(load):
         ("monday 08:00-12:00, 13:00-17:00", "06 13:00", "07 13:00"),
         ("Mon, Wed 08:00-24:00", "08 23:59", "07 12:00"),
         ("Sun 22:00-06:00", "06 05:59", "12 05:00"),
+        ("Sun 22:00-6:00", "06 05:59", "06 06:00"),
         ("Fri-Mon", "06 23:59", "07 00:00"),
         ("Sat; Mon 08:00-09:00", "11 03:00", "06 03:00"),
         ("08:00-18:00", "12 08:00", "12 07:59"),
@@ -83,7 +88,17 @@ def test_opening_hours(hours, inside, outside):
     assert [is_open(check_hours(hours), moment) for moment in moments] == [True, False]
 
 
-@pytest.mark.parametrize("hours", ["9-5", "T 08:00-09:00", "08:00-25:00", "08:00-08:00", ";", "x"])
+def test_always_is_no_limit_as_the_operators_page_says():
+    assert check_hours(" Always ") == ""
+
+
+@pytest.mark.parametrize(
+    "hours",
+    [
+        *("9-5", "T 08:00-09:00", "08:00-25:00", "08:00-08:00", ";", "x"),
+        *("08:00-18:00 Mon-Fri", "8.00 - 18.00, Sat", "Mon-Fri; 08:00-18:00", "Mon 9:00 - 5:30"),
+    ],
+)
 def test_unclear_hours_are_refused(hours):
     with pytest.raises(InputError, match="Mon-Fri"):
         check_hours(hours)
