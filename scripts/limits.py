@@ -14,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from palmtorch import Database, evaluate
 from palmtorch_kernels.bits import BitGallery, definition
-from palmtorch_kernels.bits.simd import LANES, add, load, look_up, store, zeros_like
+from palmtorch_kernels.simd import LANES, add, load, look_up, store, zeros_like
 from palmtorch_kernels.threads import share_out
 
 _ROUNDS = 20_000_000

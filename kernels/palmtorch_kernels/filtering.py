@@ -7,8 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from palmtorch_kernels.borders import filter_matrix
-
 
 def correlate(images: Tensor, filters: Tensor, stride: int = 1) -> Tensor:
     """Real filters with mirrored borders, sampled at the middle of each `stride` pixels.
@@ -59,24 +57,6 @@ class SpectralBank:
         # Three vectorised passes beat the one careful pass of a complex `abs`.
         squares = torch.view_as_real(responses).square_()
         return torch.add(squares[..., 0], squares[..., 1]).sqrt_()
-
-
-class SeparableBank:
-    """Real filters that are sums of a few shared outer products, with mirrored borders."""
-
-    def __init__(self, columns: Tensor, rows: Tensor, mixing: Tensor, size: int) -> None:
-        """Filter f is the sum over t of `mixing[f, t] * outer(columns[t], rows[t])`."""
-        self._columns = torch.stack([filter_matrix(taps, size) for taps in columns]).float()
-        self._rows = torch.stack([filter_matrix(taps, size) for taps in rows]).float()
-        self._mixing = mixing.float()
-
-    def responses(self, images: Tensor) -> Tensor:
-        """(N, S, S) -> (F, S, S, N): with the batch last, each pass is one large product."""
-        count, size, _ = images.shape
-        terms = len(self._rows)
-        across = self._rows.view(-1, size) @ images.reshape(-1, size).T
-        down = torch.bmm(self._columns, across.view(terms, -1, size).mT)
-        return (self._mixing @ down.view(terms, -1)).view(-1, size, size, count)
 
 
 def index_of_lowest(planes: Tensor) -> Tensor:

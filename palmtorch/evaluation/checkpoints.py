@@ -89,8 +89,9 @@ class Checkpoints:
             self._folder.mkdir(parents=True, exist_ok=True)
             write_whole(self._folder / self._name, hashlib.sha256(content).digest() + content)
             self._has_kept = True
-        except (InputError, OSError) as error:
-            self.problem = f"Finished tiles could not be kept: {error}"
+        except (InputError, OSError) as error:  # No path, since notes go into reports.
+            cause = getattr(error.__cause__ or error, "strerror", "")
+            self.problem = f"Finished tiles could not be kept in the resume folder: {cause}"
 
     def discard(self) -> None:
         """Remove this run's tiles, and those that other runs abandoned long ago."""

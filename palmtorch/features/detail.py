@@ -33,7 +33,7 @@ def redundancy(planes: Tensor) -> Tensor:
 
 def _has_palm_detail(rois: Tensor) -> Tensor:
     cells = shrink(rois, CELL_PIXELS)
-    relief = texture(cells)
+    relief = texture(cells).contiguous()
     # A curved shading has relief too, but of one sign only.
     textured = roughness(relief).sub_(box_mean(relief, 3).abs_()).ge_(_LEAST_ROUGHNESS)
     # Signs, so that the edge of a burnt-out area weighs no more than the skin beside it.

@@ -54,7 +54,7 @@ def manjunath_ma_bank(size: int, scales: int, directions: int, low: float, high:
 def round_gabor_factors(
     size: int, directions: int, frequency: float, sigma: float
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The real part of a bank with a round envelope, as the factors that `SeparableBank` takes.
+    """The real part of a bank with a round envelope, as the factors that `Winners` takes.
 
     cos(a + b) = cos a cos b − sin a sin b gives two outer products a filter. The angles θ and
     π − θ share them with one sign changed, and a last, flat product removes each filter's mean.

@@ -6,9 +6,8 @@ from torch import Tensor
 
 from palmtorch.data.images import ROI_SIZE
 from palmtorch.features.gabor import round_gabor_factors
-from palmtorch_kernels.borders import on_both_axes
-from palmtorch_kernels.filtering import SeparableBank, index_of_lowest
 from palmtorch_kernels.wavelets import Extension, approximation_matrix
+from palmtorch_kernels.winners import Winners
 
 WAVELETS: list[str] = pywt.wavelist(kind="discrete")
 
@@ -32,17 +31,13 @@ class CompetitiveIndex:
     ) -> None:
         lowpass = torch.tensor(pywt.Wavelet(wavelet).dec_lo, dtype=torch.float64)
         matrix = approximation_matrix(lowpass, ROI_SIZE, levels, extension)
-        self._approximation = matrix.float().to(device)
-        self.length = len(matrix) ** 2
         # The paper's envelope divides by σ², where a Gaussian divides by 2σ².
         factors = round_gabor_factors(filter_size, directions, frequency, sigma / 2**0.5)
         columns, rows, mixing = (factor.to(device) for factor in factors)
-        self._bank = SeparableBank(columns, rows, mixing, len(matrix))
-        self._tie_break = _TIE_MARGIN * torch.arange(directions, device=device).view(-1, 1, 1, 1)
-        self.bytes_each = 4 * (ROI_SIZE**2 + 2 * directions * self.length)
+        self._winners = Winners(matrix.to(device), columns, rows, mixing, _TIE_MARGIN)
+        self.length = len(matrix) ** 2
+        self.bytes_each = 4 * self.length
 
     def __call__(self, rois: Tensor) -> Tensor:
         """(N, 128, 128) uint8 -> (N, length) float32."""
-        approximations = on_both_axes(self._approximation, rois.float())
-        responses = self._bank.responses(approximations).add_(self._tie_break)
-        return index_of_lowest(responses).flatten(0, 1).T
+        return self._winners(rois).flatten(1)

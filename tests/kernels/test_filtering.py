@@ -5,8 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palmtorch_kernels.filtering import SeparableBank, SpectralBank, correlate, index_of_lowest
+from palmtorch_kernels.filtering import SpectralBank, correlate, index_of_lowest
 from palmtorch_kernels.resampling import blur, box_mean, shrink, turn
+from palmtorch_kernels.winners import Winners
 
 random = np.random.default_rng(0)
 IMAGES = random.normal(size=(3, 32, 32)).astype(np.float32)
@@ -35,12 +36,18 @@ def test_spectral_magnitudes_equal_opencv_with_wrapped_borders(stride, device):
     np.testing.assert_allclose(found, expected[..., 4:-4:stride, 4:-4:stride], atol=1e-4)
 
 
-def test_separable_responses_equal_opencv(device):
-    factors = [*random.normal(size=(2, 3, 31)), random.normal(size=(4, 3))]
-    bank = SeparableBank(*(torch.tensor(factor).to(device) for factor in factors), 32)
-    found = bank.responses(torch.tensor(IMAGES).to(device)).permute(3, 0, 1, 2).cpu()
-    expected = opencv(IMAGES, np.einsum("ty,tx,ft->fyx", *factors))
-    np.testing.assert_allclose(found, expected, atol=1e-3)
+@pytest.mark.parametrize(("size", "side"), [(128, 41), (50, 50), (96, 12)])
+@pytest.mark.parametrize("count", [3, 300])
+def test_winners_equal_opencv_in_both_versions(size, side, count, device):
+    images = random.integers(0, 256, (count, size, size), np.uint8)
+    reduction = np.triu(np.tril(random.normal(size=(side, size)), size - side + 3), -3)
+    factors = [*random.normal(size=(2, 3, 15)), random.normal(size=(4, 3)) * [1, 1, 0.5]]
+    factors[2][0, 1] = 0
+    winners = Winners(*(torch.tensor(it).to(device) for it in (reduction, *factors)), margin=500)
+    responses = opencv(reduction @ images @ reduction.T, np.einsum("ty,tx,ft->fyx", *factors))
+    expected = (responses + 500 * np.arange(4)[:, None, None]).argmin(1)
+    found = winners(torch.tensor(images).to(device)).cpu().numpy()
+    assert (found != expected).mean() < 1e-4  # Near ties may round either way.
 
 
 @given(planes=st.integers(1, 9), seed=st.integers(0, 99))

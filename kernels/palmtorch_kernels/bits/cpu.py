@@ -6,10 +6,8 @@ cell against a whole register of templates, and blank cells cost nothing, as the
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 
-import numba
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -26,7 +24,8 @@ from palmtorch_kernels.bits.definition import (
     is_blank,
     probe_weights,
 )
-from palmtorch_kernels.bits.simd import (
+from palmtorch_kernels.compiling import compiled, inlined
+from palmtorch_kernels.simd import (
     LANES,
     TABLE_BYTES,
     Vector,
@@ -89,7 +88,7 @@ def _specialised(reach: int, slack: int, layers: int, rows_per_run: int) -> Call
     padded_shifts = -(-side * side // _SHIFTS_AT_ONCE) * _SHIFTS_AT_ONCE
     runs = layers * BLOCK // rows_per_run
 
-    @numba.njit(nogil=True, error_model="numpy")
+    @compiled
     def match(
         probes: NDArray,
         groups: NDArray,
@@ -133,22 +132,17 @@ def _specialised(reach: int, slack: int, layers: int, rows_per_run: int) -> Call
                     _add_best_nearby(sums, row_bests, scores, runs, padded_shifts, side, slack)
                 _keep_best(results[first + probe, first_group + group], sums, divisors)
 
-    with suppress(RuntimeError):  # With nowhere to write, every process compiles for itself.
-        match.enable_caching()
     return match
 
 
-_inlined = numba.njit(forceinline=True, error_model="numpy", _nrt=False)
-
-
-@_inlined
+@inlined
 def _fill_tables(tables: NDArray, probes: NDArray, byte_tables: NDArray, reach: int) -> None:
     for (probe, layer, y, x), byte in np.ndenumerate(probes):
         for pattern in range(TABLE_BYTES):
             tables[probe, layer, y + reach, x + reach, pattern] = byte_tables[byte, pattern]
 
 
-@_inlined
+@inlined
 def _score_run(
     tables: NDArray,
     table_at: int,
@@ -173,7 +167,7 @@ def _score_run(
     return a, b, c, d, e
 
 
-@_inlined
+@inlined
 def _add_best_nearby(
     sums: NDArray, bests: NDArray, scores: NDArray, runs: int, shifts: int, side: int, slack: int
 ) -> None:
@@ -199,7 +193,7 @@ def _add_best_nearby(
             store(sums, (y * whole + x) * LANES, add(load(sums, (y * whole + x) * LANES), best))
 
 
-@_inlined
+@inlined
 def _keep_best(results: NDArray, sums: NDArray, divisors: NDArray) -> None:
     results[:] = -np.inf
     for shift, divisor in enumerate(divisors):

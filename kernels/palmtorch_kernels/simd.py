@@ -1,6 +1,6 @@
-"""A few vector instructions for Numba, which has no byte shuffle of its own.
+"""A few vector instructions for Numba, which has no byte shuffle and no vector variables.
 
-A vector holds one number for each of `LANES` templates. LLVM splits it into the registers that the
+A vector is `LANES` integers or `FLOAT_LANES` floats, which LLVM splits into the registers that the
 processor has. Positions count elements of the flat array, and are not checked.
 """
 
@@ -14,16 +14,20 @@ from numba.core.datamodel.models import PrimitiveModel
 from numba.extending import intrinsic, register_model
 
 LANES = 64
+FLOAT_LANES = 16
 TABLE_BYTES = 16
 
 Lowering = tuple[Any, Callable[..., ir.Value]]
 
 
 class Vector(types.Type):
-    def __init__(self, bits: int) -> None:
-        self.bits = bits
-        self.llvm_type = ir.VectorType(ir.IntType(bits), LANES)
-        super().__init__(f"Vector(int{bits})")
+    def __init__(self, element: Any) -> None:
+        self.bits = element.bitwidth
+        if element == types.float32:
+            self.llvm_type = ir.VectorType(ir.FloatType(), FLOAT_LANES)
+        else:
+            self.llvm_type = ir.VectorType(ir.IntType(self.bits), LANES)
+        super().__init__(f"Vector({self.llvm_type})")
 
 
 @register_model(Vector)
@@ -45,13 +49,13 @@ def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
 
 @intrinsic
 def zeros_like(_: Any, array: Any) -> Lowering:
-    vector = Vector(array.dtype.bitwidth)
+    vector = Vector(array.dtype)
     return vector(array), lambda *_: ir.Constant(vector.llvm_type, None)
 
 
 @intrinsic
 def load(_: Any, array: Any, position: Any) -> Lowering:
-    vector = Vector(array.dtype.bitwidth)
+    vector = Vector(array.dtype)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> ir.Value:
         return builder.load(_address(context, builder, array, values, vector.llvm_type), align=1)
@@ -78,6 +82,19 @@ def add(_: Any, total: Vector, addend: Vector) -> Lowering:
         return builder.add(values[0], wide)
 
     return total(total, addend), lower
+
+
+@intrinsic
+def add_scaled(_: Any, total: Vector, values: Vector, scale: Any) -> Lowering:
+    """`total + values * scale` for floats, fused where the processor can."""
+
+    def lower(_: Any, builder: Any, __: Any, given: Any) -> ir.Value:
+        first = builder.insert_element(given[1], given[2], ir.IntType(32)(0))
+        scales = _pick(builder, first, first, [0] * FLOAT_LANES)
+        product = builder.fmul(given[1], scales, flags=["contract"])
+        return builder.fadd(given[0], product, flags=["contract"])
+
+    return total(total, values, types.float32), lower
 
 
 @intrinsic
