@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from palmtorch.data.database import Database
     from palmtorch.data.layouts import open_database
     from palmtorch.evaluation.calibration import calibrate
-    from palmtorch.evaluation.experiment import evaluate
+    from palmtorch.evaluation.evaluate import evaluate
     from palmtorch.evaluation.report import write_report
     from palmtorch.evaluation.scorefiles.scored import read_scores
     from palmtorch.gallery.comparison import compare
@@ -46,7 +46,7 @@ _HOMES = {
     "calibrate": "evaluation.calibration",
     "compare": "gallery.comparison",
     "create_method": "methods",
-    "evaluate": "evaluation.experiment",
+    "evaluate": "evaluation.evaluate",
     "open_database": "data.layouts",
     "read_scores": "evaluation.scorefiles.scored",
     "write_report": "evaluation.report",

@@ -115,12 +115,11 @@ def evaluate(
             save_fitted(experiment, methods[0], save_model)
             written["model"] = str(save_model)
         if folder:
-            from palmtorch.evaluation.report import named_results, provenance, write_findings
+            from palmtorch.evaluation.report import named_results, write_findings
             from palmtorch.evaluation.report.findings import findings_of
 
             findings = [findings_of(it, name) for name, it in named_results(results).items()]
-            command, taken_for = command_line(context), provenance.counted_input(experiment)
-            page = write_findings(findings, folder, command, pictures, scores or (), taken_for)
+            page = write_findings(findings, folder, command_line(context), pictures, scores or ())
             written["report"] = str(page)
     if as_json:
         found = [result.to_json() for result in results]

@@ -18,11 +18,9 @@ _FMRS = ("1e-4", "1e-6")
 def print_setting(experiment: Experiment, results: Sequence[Result]) -> None:
     """What was found, what was scored, and everything that was left out."""
     database, first = experiment.database, results[0]
-    taken_for = {"roi": "cut ROIs", "hand": f"whole hands (recipe {experiment.recipe})"}
-    kinds = " and ".join(f"{count:,} {taken_for[kind]}" for kind, count in experiment.kinds.items())
     say(f"Database  {database.name}")
     say(f"Layout    {database.summary()}")
-    say(f"Input     {kinds}; {max(result.failed_to_acquire for result in results):,} not acquired")
+    say(f"Input     {experiment.input}; {len(experiment.failures):,} not acquired")
     say(f"Protocol  {first.protocol}: {pair_counts(first)}")
     for note in dict.fromkeys(note for result in results for note in result.notes):
         say(f"Note      {note}")

@@ -1,7 +1,6 @@
 """A database under a protocol, on which any number of methods can be run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
@@ -17,7 +16,7 @@ from palmtorch.data.database import Database
 from palmtorch.data.duplicates import identical_pairs
 from palmtorch.data.layouts import open_database
 from palmtorch.data.notes import note_on
-from palmtorch.data.protocols import Split, split_database
+from palmtorch.data.protocols import Split
 from palmtorch.devices import resolve_device
 from palmtorch.digests import digest
 from palmtorch.errors import InputError, NoPalmError
@@ -29,9 +28,7 @@ from palmtorch.evaluation.reading import Acquired, Reading, Source
 from palmtorch.evaluation.results import Failure, Result
 from palmtorch.evaluation.stopwatch import Stopwatch
 from palmtorch.evaluation.team import Team
-from palmtorch.methods import DEFAULT_METHOD, Method
-from palmtorch.methods.model import choose_method
-from palmtorch.progress import progress_bars
+from palmtorch.methods import Method
 from palmtorch.roi import InputKind, resolve_recipe
 
 Data = Database | str | PathLike[str]
@@ -152,6 +149,7 @@ class Experiment:
                 method=method.name,
                 protocol=self.split.protocol,
                 device=self.device.type,
+                input=self.input,
                 settings=method.settings.model_dump(mode="json"),
                 failures=failures,
                 fta=1 - len(pairing.probes) / len(self.split.probes),
@@ -183,6 +181,11 @@ class Experiment:
     def kinds(self) -> Counter[str]:
         """How many of the images read were taken for an `roi`, and how many for a `hand`."""
         return sum((acquired.kinds for acquired in self._finished()), Counter())
+
+    @property
+    def input(self) -> str:
+        taken_for = {"roi": "cut ROIs", "hand": f"whole hands (recipe {self.recipe})"}
+        return " and ".join(f"{count:,} {taken_for[kind]}" for kind, count in self.kinds.items())
 
     @property
     def failures(self) -> list[Failure]:
@@ -238,48 +241,3 @@ class Experiment:
         arrays = [part for done in self._finished() for part in (done.samples, done.pixels)]
         if len(set(self.team.gather(digest(recipe, self.database.labels, *arrays)))) > 1:
             raise InputError("The processes of this run were given different images or settings.")
-
-
-def evaluate(
-    data: Data,
-    method: str | Method | torch.nn.Module = DEFAULT_METHOD,
-    *,
-    settings: Mapping[str, Any] | None = None,
-    protocol: str | None = None,
-    palms: int | None = None,
-    images_per_session: int | None = None,
-    first_n: int | None = None,
-    input: InputKind = "auto",
-    recipe: str | None = None,
-    device: str | torch.device = "auto",
-    resume_folder: str | PathLike[str] | None = None,
-    distributed: bool = False,
-    progress: bool = True,
-) -> Result:
-    """Exact error rates of one method on a database.
-
-    Args:
-        data: A folder, a manifest or a `Database`.
-        method: A name, a `Method` (which keeps its own device), or a torch module that maps
-            (N, 1, 128, 128) ROIs to embeddings.
-        settings: Changes to the method's defaults.
-        protocol: By default `cross-session` where there are sessions, else `first-n`.
-        palms: Keep only so many palms.
-        images_per_session: Keep only so many images a session, and drop palms that have fewer.
-        first_n: The images to enrol for each palm, under `first-n` and `ktu`.
-        input: Whether the images are cut ROIs or whole hands.
-        recipe: How to cut whole hands.
-        resume_folder: Where to keep finished tiles, so that an interrupted run resumes.
-        distributed: Share the pairs between torchrun's processes, which must all make this call.
-        progress: Show progress bars, if stderr is a terminal.
-    """
-    device = method.device if isinstance(method, Method) else resolve_device(device)
-    team = Team.join(device) if distributed else Team(device)
-    chosen = choose_method(method, settings, team.device)
-    database = select(data, palms, images_per_session)
-    split = split_database(database, protocol, first_n)
-    experiment = Experiment(
-        database, split, device=team, input=input, recipe=recipe, resume_folder=resume_folder
-    )
-    with progress_bars(progress and team.rank == 0), experiment:
-        return experiment.run(chosen)

@@ -107,6 +107,7 @@ class Result(Metrics):
     """The metrics, and all that is needed to judge and repeat them.
 
     Attributes:
+        input: What the images were taken for, in words.
         failures: The images that gave no usable ROI. They are in no pair.
         fta: The share of the probes that are such failures to acquire.
         seconds: Wall-clock time by stage. `encode` includes fitting, and `read` is the time spent
@@ -118,6 +119,7 @@ class Result(Metrics):
     method: str
     protocol: str
     device: str
+    input: str = field(repr=False)
     settings: dict[str, Any] = field(repr=False)
     failures: list[Failure] = field(repr=False)
     fta: float = field(repr=False)

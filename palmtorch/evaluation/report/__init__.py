@@ -67,15 +67,14 @@ def write_findings(
     command: str | None = None,
     pictures: bool = False,
     formats: Collection[str] = (),
-    input: str | None = None,
 ) -> Path:
-    """The second half of `write_report`. `input` says what the images were taken for."""
+    """The second half of `write_report`."""
     runs = {it.name: it.result for it in found if isinstance(it.result, Result)}
     stems = _distinct(re.sub(r"[^\w+=]+", "-", it.name.lower())[:50].strip("-") for it in found)
     versions = provenance.environment(next((run.device for run in runs.values()), "cpu"))
     drawers = [_drawer(runs[it.name]) if pictures and it.name in runs else None for it in found]
     parts = [
-        provenance.data_section({it.name: it.result for it in found}, input),
+        provenance.data_section({it.name: it.result for it in found}),
         sections.verification(found),
         sections.identification(found),
         sections.worst_pairs(found, stems, drawers),

@@ -10,7 +10,6 @@ import cv2
 import torch
 
 from palmtorch.data.notes import counted
-from palmtorch.evaluation.experiment import Experiment
 from palmtorch.evaluation.rates import ErrorRates
 from palmtorch.evaluation.report.document import Cell, Rate, Section, Table
 from palmtorch.evaluation.results import Failure, Result
@@ -20,11 +19,6 @@ from palmtorch.version import __version__
 
 _LIBRARIES = ("torch", "numpy", "numba", "pillow", "pywavelets", "scikit-learn", "matplotlib")
 _LONG_TABLE = 12
-_INPUTS = {
-    "auto": "ROIs as they are, and any whole hands cut by the recipe {recipe}",
-    "roi": "Cut ROIs",
-    "hand": "Whole hands, cut by the recipe {recipe}",
-}
 
 
 def environment(device: str) -> dict[str, str]:
@@ -43,16 +37,11 @@ def environment(device: str) -> dict[str, str]:
     }
 
 
-def counted_input(experiment: Experiment) -> str:
-    taken_for = {"roi": "cut ROIs", "hand": f"whole hands (recipe {experiment.recipe})"}
-    return " and ".join(f"{count:,} {taken_for[kind]}" for kind, count in experiment.kinds.items())
-
-
-def data_section(named: Mapping[str, Result | ScoreFile], input: str | None) -> Section:
+def data_section(named: Mapping[str, Result | ScoreFile]) -> Section:
     """A fact that all the methods share stands once. Any other is given with its methods."""
     owners: dict[tuple[str, str], list[str]] = {}
     for name, result in named.items():
-        for fact in _facts(result, input):
+        for fact in _facts(result):
             owners.setdefault(fact, []).append(name)
     facts = [
         (label, text if len(names) == len(named) else f"{text} ({', '.join(names)})")
@@ -66,7 +55,7 @@ def data_section(named: Mapping[str, Result | ScoreFile], input: str | None) -> 
     return Section("Data", facts=facts, notes=notes)
 
 
-def _facts(result: Result | ScoreFile, input: str | None) -> list[tuple[str, str]]:
+def _facts(result: Result | ScoreFile) -> list[tuple[str, str]]:
     if isinstance(result, ScoreFile):
         files = " and ".join(file.name for file in result.files)
         form = f"{files}: {result.form}; each score is a {result.kind}"
@@ -78,7 +67,7 @@ def _facts(result: Result | ScoreFile, input: str | None) -> list[tuple[str, str
     return [
         ("Database", database.title),
         ("Layout", database.summary()),
-        ("Input", input or _INPUTS[result.source.input].format(recipe=result.source.recipe)),
+        ("Input", result.input),
         (
             "Protocol",
             f"{result.protocol}: {counted(len(pairing.probes), 'probe')} against {enrolled}",

@@ -56,7 +56,7 @@ def reproduce(
         [
             ("Database", name),
             ("Layout", database.summary()),
-            ("Input", provenance.counted_input(experiment)),
+            ("Input", experiment.input),
             *(("Paper", citation) for citation in published.CITATIONS),
         ],
         notes,
