@@ -22,9 +22,17 @@ class Frame(NamedTuple):
     border: NDArray  # (N, 2) x and y along that edge
 
 
-def find_frame(grey: NDArray) -> Frame:
+def padding_level(grey: NDArray) -> int | None:
+    """The level of the image's perfectly flat corners. A camera's noise leaves none."""
+    ends = slice(_CORNER), slice(-_CORNER, None)
+    corners = [grey[rows, columns] for rows in ends for columns in ends]
+    levels = [int(corner[0, 0]) for corner in corners if (corner == corner[0, 0]).all()]
+    return max(levels, key=levels.count, default=None)
+
+
+def find_frame(grey: NDArray, padding: int | None) -> Frame:
     picture: NDArray = np.full_like(grey, 255)
-    if (hull := _inside_padding(grey)) is not None:
+    if padding is not None and (hull := _inside_padding(grey, padding)) is not None:
         # Along its edge the picture is blended with the padding.
         within = cv2.erode(cv2.fillConvexPoly(~picture, hull, (255,)), np.ones((7, 7), np.uint8))
         picture = within if np.count_nonzero(within) > _MIN_SHARE * grey.size else picture
@@ -33,14 +41,9 @@ def find_frame(grey: NDArray) -> Frame:
     return Frame(picture, inner, np.concatenate(borders)[:, 0])
 
 
-def _inside_padding(grey: NDArray) -> NDArray | None:
+def _inside_padding(grey: NDArray, level: int) -> NDArray | None:
     """The outline of a rectangle, turned or clipped, within padding of one level."""
-    ends = slice(_CORNER), slice(-_CORNER, None)
-    corners = [grey[rows, columns] for rows in ends for columns in ends]
-    levels = [int(corner[0, 0]) for corner in corners if (corner == corner[0, 0]).all()]
-    if not levels:
-        return None
-    differences = cv2.absdiff(grey, np.full_like(grey, max(levels, key=levels.count)))
+    differences = cv2.absdiff(grey, np.full_like(grey, level))
     hulls = (_as_rectangle(differences > tolerance) for tolerance in _TOLERANCES)
     return next((hull for hull in hulls if hull is not None), None)
 

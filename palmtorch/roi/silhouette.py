@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmtorch.data.images import Grey
-from palmtorch.roi.frame import Frame, find_frame
+from palmtorch.roi.frame import Frame, find_frame, padding_level
 from palmtorch.roi.geometry import Axes, as_complex, sample_square
 from palmtorch.roi.segmentation import Tones, segmentations
 
@@ -114,7 +114,7 @@ def silhouettes(grey: Grey) -> Iterator[Silhouette]:
         return
     whole = grey[: rows * reduction, : columns * reduction]
     small = cv2.blur(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3))
-    frame = find_frame(small)
+    frame = find_frame(small, padding_level(grey))
     for binary, source, tones in segmentations(small, frame):
         for outline, holes in _largest_borders(binary, frame):
             yield _silhouette(source, frame, outline, holes, reduction, tones)

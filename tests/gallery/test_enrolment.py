@@ -144,7 +144,7 @@ def test_import_names_everything_that_it_leaves_out(gallery, palms, tmp_path, mo
     assert report.refused.keys() == folders.keys() - {"1", "4"}
     for name, holder in {"2 same batch": "1", "5 later batch": "4", "6 enrolled": "ada"}.items():
         assert f"already enrolled as '{holder}'" in report.refused[name]
-    assert report.skipped.pop(str(broken)).startswith("not a PNG")
+    assert report.skipped.pop(broken.name).startswith("not a PNG")
     assert sorted(report.skipped.values()) == ["beyond the first 3", "too dark", "too dark"]
     assert [person.samples for person in gallery.people()[:2]] == [(3,), (3,)]
     assert gallery.identify(palms[4, 1, 0]).id == "4"
