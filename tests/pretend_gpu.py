@@ -63,7 +63,7 @@ class PretendGpu(TorchDispatchMode):
 
 def install(monkeypatch):
     """Make the device's name acceptable, and catch what builds tensors beneath the dispatcher."""
-    for user in ("methods.base", "evaluation.experiment"):
+    for user in ("methods.base", "evaluation.evaluate"):
         monkeypatch.setattr(f"palmtorch.{user}.resolve_device", torch.device)
     for name in ("tensor", "as_tensor"):
 
