@@ -1,6 +1,6 @@
 """The benchmark table: every method and interface, beside its baseline and the machine's limit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +26,7 @@ def _kiosk(*_: object) -> Iterator[Row]:
     yield from (Row(*timing) for timing in in_a_new_process(timings))
 
 
-PARTS = {
+PARTS: dict[str, Callable[[Path | None, torch.device, int], Iterator[Row]]] = {
     "baselines": benchmark_evaluation.beside_baselines,
     "methods": benchmark_evaluation.other_methods_and_sizes,
     "commands": benchmark_commands.whole_commands,
