@@ -8,6 +8,9 @@ import numba
 
 def compiled(function: Callable[..., None]) -> Callable[..., None]:
     """Compile at first use, keep the result on disk, and run without the interpreter's lock."""
+    # Numba numbers the cached versions of one name, and lists a number before it fills it. A crash
+    # or a second process could leave another version there, so each set of constants gets a name.
+    function.__qualname__ += "".join(f"_{it.cell_contents}" for it in function.__closure__ or ())
     kernel = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # With nowhere to write, every process compiles for itself.
         kernel.enable_caching()

@@ -86,6 +86,14 @@ def test_codes_of_another_shape_never_reach_the_unchecked_kernel():
         BitGallery(random_codes(70), ELASTIC).agreements(random_codes(2, layers=2))
 
 
+def test_kernels_for_different_searches_share_no_cache_file():
+    from palmtorch_kernels.bits.cpu import _specialised
+
+    geometries = [(3, 1, 1, 4), (3, 0, 1, 4), (2, 0, 1, 4), (3, 0, 2, 4), (3, 1, 1, 2)]
+    indexes = {_specialised(*each)._cache._cache_file._index_path for each in geometries}
+    assert len(indexes) == len(geometries)
+
+
 def check_version(name):
     version = __import__(f"palmtorch_kernels.bits.{name}", fromlist=[name])
     for search, layers in [(ELASTIC, 1), (WHOLE_CODE, 2)][: 1 + (name == "cuda")]:
