@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from tempfile import mkstemp
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
+from palmtorch import files
 from palmtorch.gallery.errors import GalleryError
 
 KEY_BYTES = 32
@@ -86,18 +86,10 @@ def keep_key(path: Path, key: bytes) -> bytes:
 
 @contextmanager
 def drafting(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """An owner-only file that becomes `path` once it is whole, or raises FileExistsError."""
+    """`files.drafting`, with the new name made durable and a gallery's kind of error."""
     try:
-        handle, name = mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        draft = Path(name)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                yield draft
-                os.fsync(file.fileno())
-            # Unlike a rename, a link fails if another process came first.
-            (os.replace if overwrite else os.link)(draft, path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with files.drafting(path, overwrite) as draft:
+            yield draft
         _sync_folder(path.parent)
     except FileExistsError:
         raise
