@@ -13,10 +13,10 @@ from palmtorch.cli.options import (
     PalmsOption,
     RecipeOption,
     SettingsOption,
+    check_model_file,
     parse_settings,
 )
 from palmtorch.cli.summary import print_setting
-from palmtorch.errors import InputError
 from palmtorch.percent import percent
 
 
@@ -41,10 +41,8 @@ def calibrate(
     from palmtorch.methods.model import choose_method
     from palmtorch.progress import progress_bars
 
-    if out and out.exists() and not overwrite:
-        raise InputError(f"{out}: it exists already. Add --overwrite to replace it.")
-    if out and not out.parent.is_dir():
-        raise InputError(f"{out}: there is no folder {out.parent}")
+    if out:
+        check_model_file(out, overwrite)
     team = Team.join(device)
     chosen = choose_method(method, parse_settings(assignments), team.device)
     database = select(data, palms)

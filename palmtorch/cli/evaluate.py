@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +13,7 @@ from palmtorch.cli.options import (
     PalmsOption,
     RecipeOption,
     SettingsOption,
+    check_model_file,
     parse_settings,
 )
 from palmtorch.cli.reporting import OUT_HELP, ImagesPerSessionOption, OverwriteOption, command_line
@@ -106,7 +106,7 @@ def evaluate(
                 out, data, overwrite, scores or [], experiment, len(methods) + len(model or [])
             )
         if save_model and team.rank == 0:
-            _check_model_file(save_model, overwrite)
+            check_model_file(save_model, overwrite)
         results = [run_fitted(experiment, file) for file in model or []]
         results += [experiment.run(each) for each in methods]
         if team.rank > 0:
@@ -128,13 +128,6 @@ def evaluate(
     print_results(experiment, results)
     for kind, path in written.items():
         say(f"\n{kind.capitalize():<10}{path}")
-
-
-def _check_model_file(file: Path, overwrite: bool) -> None:
-    if file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
-        raise InputError(f"{file}: a model cannot be written there. Name a file in a folder.")
-    if file.exists() and not overwrite:
-        raise InputError(f"{file}: it exists already. Add --overwrite to replace it.")
 
 
 def _checked_folder(

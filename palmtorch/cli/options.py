@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -50,3 +51,11 @@ def parse_settings(assignments: list[str] | None) -> dict[str, str]:
             raise InputError(f"--set takes KEY=VALUE, not '{assignment}'.")
         settings[key.strip().replace("-", "_")] = value.strip()
     return settings
+
+
+def check_model_file(file: Path, overwrite: bool) -> None:
+    """Raise before the long computation what saving its model would raise after it."""
+    if file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
+        raise InputError(f"{file}: a model cannot be written there. Name a file in a folder.")
+    if file.exists() and not overwrite:
+        raise InputError(f"{file}: it exists already. Add --overwrite to replace it.")

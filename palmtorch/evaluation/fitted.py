@@ -10,14 +10,12 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.torch import load_file, save
 
 from palmtorch.data.notes import counted, listed
 from palmtorch.errors import InputError
 from palmtorch.evaluation.experiment import Experiment
 from palmtorch.evaluation.results import Result
 from palmtorch.evaluation.stopwatch import Stopwatch
-from palmtorch.files import write_whole
 from palmtorch.methods import Method
 from palmtorch.methods.model import Model
 
@@ -26,12 +24,12 @@ _METADATA_KEY, _RECIPE_KEY = "palmtorch.fitted_on.1", "palmtorch.cut_by.1"
 
 def save_fitted(experiment: Experiment, method: Method, path: Path) -> None:
     """Save a method that the experiment has run."""
-    Model(method).save(path)
+    record = {}
     if method.learns:
-        record = {_METADATA_KEY: " ".join(_digests(experiment, experiment.split.fit))}
+        record[_METADATA_KEY] = " ".join(_digests(experiment, experiment.split.fit))
         if experiment.acquired(experiment.split.fit).kinds["hand"]:
             record[_RECIPE_KEY] = experiment.recipe
-        write_whole(path, save(load_file(path), _metadata(path) | record))
+    Model(method).save(path, record=record)
 
 
 def run_fitted(experiment: Experiment, path: Path) -> Result:

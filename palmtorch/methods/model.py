@@ -56,8 +56,8 @@ class Model:
             "method and its settings, and give the file that it writes as the model."
         )
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write one safetensors file."""
+    def save(self, path: str | PathLike[str], *, record: Mapping[str, str] | None = None) -> None:
+        """Write one safetensors file, with any `record` among its metadata."""
         from safetensors.torch import save
 
         header = _Header(
@@ -68,7 +68,7 @@ class Model:
             calibration=self.calibration,
         )
         text = header.model_dump_json()
-        metadata = {_METADATA_KEY: text, _CHECKSUM_KEY: digest(text)}
+        metadata = {**(record or {}), _METADATA_KEY: text, _CHECKSUM_KEY: digest(text)}
         state = {key: tensor.contiguous() for key, tensor in self.method.state().items()}
         write_whole(Path(path), save(state, metadata))
 
