@@ -10,7 +10,7 @@ from palmtorch.percent import percent
 
 if TYPE_CHECKING:
     from palmtorch.evaluation.experiment import Experiment
-    from palmtorch.evaluation.results import Metrics, Result
+    from palmtorch.evaluation.results import Result
 
 _FMRS = ("1e-4", "1e-6")
 
@@ -21,38 +21,35 @@ def print_setting(experiment: Experiment, results: Sequence[Result]) -> None:
     say(f"Database  {database.name}")
     say(f"Layout    {database.summary()}")
     say(f"Input     {experiment.input}; {len(experiment.failures):,} not acquired")
-    say(f"Protocol  {first.protocol}: {pair_counts(first)}")
+    pairs = f"{first.genuine_pairs:,} genuine and {first.impostor_pairs:,} impostor pairs"
+    say(f"Protocol  {first.protocol}: {pairs}")
     for note in dict.fromkeys(note for result in results for note in result.notes):
         say(f"Note      {note}")
 
 
-def pair_counts(metrics: Metrics) -> str:
-    return f"{metrics.genuine_pairs:,} genuine and {metrics.impostor_pairs:,} impostor pairs"
-
-
-def print_metrics(named: Sequence[tuple[str, Metrics]]) -> None:
+def _print_metrics(results: Sequence[Result]) -> None:
     say()
     print_table(
         ["Method", "Scored", "EER", *(f"FNMR at {fmr}" for fmr in _FMRS)],
         (
             [name, unit, percent(rates.eer), *(percent(rates.fnmr_at_fmr[fmr]) for fmr in _FMRS)]
             for unit, side in (("per comparison", "per_comparison"), ("per palm", "per_palm"))
-            for name, rates in ((name, getattr(metrics, side)) for name, metrics in named)
+            for name, rates in ((it.method, getattr(it, side)) for it in results)
         ),
     )
     say()
     print_table(
         ["Method", "Rank-1", "FNIR at FPIR 1e-2", "Strangers"],
         (
-            [name, percent(it.rank1), percent(it.fnir_at_fpir["1e-2"]), it.open_set_strangers]
-            for name, it in named
+            [it.method, percent(it.rank1), percent(it.fnir_at_fpir["1e-2"]), it.open_set_strangers]
+            for it in results
         ),
     )
 
 
 def print_results(experiment: Experiment, results: Sequence[Result]) -> None:
     print_setting(experiment, results)
-    print_metrics([(result.method, result) for result in results])
+    _print_metrics(results)
     say()
     print_table(
         [f"Seconds on {results[0].device}", *results[0].seconds],

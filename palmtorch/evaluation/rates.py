@@ -1,7 +1,7 @@
 """Exact error rates. A distance at or below the threshold is accepted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -82,7 +82,11 @@ class ErrorRates:
 
     @cached_property
     def fnmr_at_fmr(self) -> dict[str, float | None]:
-        points = {name: self.at_fmr(fmr) for name, fmr in REPORTED_FMRS.items()}
+        return self.fnmr_at(REPORTED_FMRS)
+
+    def fnmr_at(self, fmrs: Mapping[str, float]) -> dict[str, float | None]:
+        """For each named false match rate; None where there are too few pairs to tell."""
+        points = {name: self.at_fmr(fmr) for name, fmr in fmrs.items()}
         return {name: point.fnmr if point else None for name, point in points.items()}
 
     def roc(self, points: int | None = None) -> Curve:

@@ -15,7 +15,7 @@ from palmtorch.evaluation.tally import Tally
 
 _RANKS_IN_JSON = 20
 _LEAST_SHARE_OF_STRANGERS = 0.1  # A stray palm or two would say next to nothing about the FPIR.
-_FPIRS = {"1e-1": 1e-1, "1e-2": 1e-2, "1e-3": 1e-3}
+FPIRS = {"1e-1": 1e-1, "1e-2": 1e-2, "1e-3": 1e-3}
 
 
 class Failure(NamedTuple):
@@ -80,8 +80,7 @@ class Metrics:
 
     @property
     def fnir_at_fpir(self) -> dict[str, float | None]:
-        points = {name: self.open_set.at_fmr(fpir) for name, fpir in _FPIRS.items()}
-        return {name: point.fnmr if point else None for name, point in points.items()}
+        return self.open_set.fnmr_at(FPIRS)
 
     def to_json(self) -> dict[str, Any]:
         return {

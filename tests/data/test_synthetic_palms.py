@@ -33,12 +33,11 @@ def test_captures_differ_more_between_sessions_and_most_between_palms():
     assert 1 > same_session > other_session > other_palm + 0.3
 
 
-@pytest.mark.parametrize("size", [160, 256, 500])
-def test_the_centre_of_the_texture_is_the_roi_at_any_size(size):
-    texture = palm_texture(0, 3, size)
-    assert (texture.shape, texture.dtype) == ((size, size), np.float32)
+def test_the_centre_of_the_texture_is_the_roi():
+    texture = palm_texture(0, 3)
+    assert (texture.shape, texture.dtype) == ((256, 256), np.float32)
     assert texture.mean() == pytest.approx(1, abs=0.1)
-    centre = cv2.resize(texture, (256, 256))[64:192, 64:192]
+    centre = texture[64:192, 64:192]
     assert likeness(centre, synthetic_rois(4, 1, 1)[3, 0, 0]) > 0.7
 
 

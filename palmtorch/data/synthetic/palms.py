@@ -43,17 +43,13 @@ _UNSTEADINESS = 0.3  # Of the logarithm of a session's pose errors: a few sessio
 _SESSION_SHARE = 0.65  # Of the variance; the rest changes from one capture to the next.
 
 
-def palm_texture(seed: int, palm: int, size: int = SKIN_SIZE) -> Floats:
-    """One palm's skin as (size, size) reflectance around 1, with dark creases.
+def palm_texture(seed: int, palm: int) -> Floats:
+    """One palm's skin as (256, 256) reflectance around 1, with dark creases.
 
     The central half is the ROI, and the fingers are at the top.
     """
     random = np.random.default_rng([seed, palm, 0])
-    skin = 1 + _mottling(random) - _creases(random) - _wrinkles(random)
-    if size == SKIN_SIZE:
-        return skin
-    filtering = cv2.INTER_AREA if size < SKIN_SIZE else cv2.INTER_CUBIC
-    return np.asarray(cv2.resize(skin, (size, size), interpolation=filtering))
+    return 1 + _mottling(random) - _creases(random) - _wrinkles(random)
 
 
 def synthetic_rois(

@@ -13,8 +13,8 @@ from palmtorch.evaluation.rates import ErrorRates
 from palmtorch.evaluation.report import plots
 from palmtorch.evaluation.report.document import Cell, Picture, Plot, Rate, Score, Section, Table
 from palmtorch.evaluation.report.findings import Findings
+from palmtorch.evaluation.results import FPIRS
 
-_FPIRS = ("1e-1", "1e-2", "1e-3")
 _RANKS = (5, 10)
 _RATES_HEADER = (
     "Method",
@@ -97,7 +97,7 @@ def identification_table(found: Sequence[Findings]) -> Table:
     for it in found:
         if searches := it.searches:
             ranks = (float(searches.cmc[:rank][-1]) for rank in _RANKS)
-            rates = map(Rate, (*ranks, *(searches.fnir_at_fpir[fpir] for fpir in _FPIRS)))
+            rates = map(Rate, (*ranks, *searches.fnir_at_fpir.values()))
             rank1 = Rate(searches.rank1, it.intervals.get("rank1"))
             rows.append([it.name, rank1, *rates, searches.open_set_strangers])
     ranks_header = (f"Rank-{rank}" for rank in (1, *_RANKS))
@@ -106,7 +106,7 @@ def identification_table(found: Sequence[Findings]) -> Table:
         [
             "Method",
             *ranks_header,
-            *(f"FNIR at FPIR {float(fpir) * 100:g}%" for fpir in _FPIRS),
+            *(f"FNIR at FPIR {fpir * 100:g}%" for fpir in FPIRS.values()),
             "Strangers",
         ],
         rows,

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 import numpy as np
 from pydantic_core import to_json
@@ -13,8 +13,6 @@ from palmtorch.data.database import Database
 from palmtorch.errors import InputError
 from palmtorch.evaluation.results import Result
 from palmtorch.evaluation.scorefiles.cells import as_bytes, text_cell
-
-Format = Literal["pyeer", "bob"]
 
 FORMATS = ("pyeer", "bob")
 MAX_PAIRS = 100_000_000

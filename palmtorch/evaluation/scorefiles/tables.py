@@ -55,7 +55,7 @@ class Identities(NamedTuple):
     labels: np.ndarray
     images: list[str]
     palms: list[str]
-    names_probes: bool = True
+    names_probes: bool
 
 
 @dataclass(frozen=True)
