@@ -3,7 +3,6 @@
 Only the filters' taps come from palmtorch. The libraries use their own threads as they see fit.
 """
 
-import time
 from collections.abc import Callable
 
 import cv2
@@ -17,6 +16,7 @@ from sklearn.metrics import roc_curve
 from sklearn.metrics.pairwise import euclidean_distances
 
 from palmtorch.features.gabor import gabor_bank, manjunath_ma_bank, orientations
+from scripts.measuring import best_seconds
 
 Distances = Callable[[NDArray, NDArray, NDArray], NDArray]
 
@@ -96,11 +96,10 @@ def elastic_product_seconds(probes: int, templates: int, device: torch.device) -
     shifted = torch.randn(_BLOCKS, rows * _SHIFTS, _BLOCK_BITS, device=device).sign()
     gallery = torch.randn(_BLOCKS, _BLOCK_BITS, templates, device=device).sign()
     products = shifted.new_empty(rows * _SHIFTS, templates)
-    times = []
-    for _ in range(4):
-        start = time.perf_counter()
+
+    def multiply() -> None:
         for block in range(_BLOCKS):
             torch.mm(shifted[block], gallery[block], out=products)
         products[0, 0].item()
-        times.append(time.perf_counter() - start)
-    return min(times) * probes / rows
+
+    return best_seconds(multiply, 4) * probes / rows

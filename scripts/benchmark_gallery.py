@@ -1,7 +1,4 @@
-"""How long a gallery takes over each job, on synthetic palms and hands.
-
-python -m scripts.benchmark_gallery [--quick] [--device cuda]
-"""
+"""How long a gallery takes over each job, on synthetic palms and hands."""
 
 import statistics
 import subprocess
@@ -14,11 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
-import typer
 from PIL import Image
 
 from palmtorch import Database, Gallery
-from palmtorch.cli.console import print_table
 from palmtorch.data.synthetic.hands import synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_rois
 
@@ -40,7 +35,7 @@ class Sizes(NamedTuple):
     large: int = 10_000
 
 
-FULL, QUICK = Sizes(), Sizes(31, 40, 60)
+FULL = Sizes()
 
 
 def gallery_timings(
@@ -107,13 +102,3 @@ def _median(job: Callable[[], object], repeats: int = 1) -> float:
         if not outcome or getattr(outcome, "refused", None):
             raise RuntimeError(f"A benchmarked job went wrong: {outcome}")
     return statistics.median(seconds)
-
-
-def main(quick: bool = False, device: str = "cpu") -> None:
-    timings = gallery_timings(QUICK if quick else FULL, device)
-    rows = ([interface, job, f"{1000 * seconds:,.1f}"] for interface, job, seconds in timings)
-    print_table(["Interface", "Job (synthetic palms)", "ms"], rows)
-
-
-if __name__ == "__main__":
-    typer.run(main)

@@ -1,8 +1,6 @@
 """The least time that the machine's arithmetic allows for a job."""
 
 import math
-import time
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -16,17 +14,9 @@ from palmtorch import Database, evaluate
 from palmtorch_kernels.bits import BitGallery, definition
 from palmtorch_kernels.simd import LANES, add, load, look_up, store, zeros_like
 from palmtorch_kernels.threads import share_out
+from scripts.measuring import best_seconds
 
 _ROUNDS = 20_000_000
-
-
-def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 @cache

@@ -44,7 +44,16 @@ HEADER = ["Interface", "Job", "Time", "Peak memory", "Faster than baseline", "Ov
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 0.1 else f"{seconds * 1000:.2g} ms"
+    return f"{seconds:.3g} s" if seconds >= 0.0995 else f"{seconds * 1000:.2g} ms"
+
+
+def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def peak_bytes(process: int | str = "self") -> int:
