@@ -3,17 +3,20 @@
 import math
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from palmtorch import Database, evaluate
 from palmtorch_kernels.bits import BitGallery, definition
 from palmtorch_kernels.simd import LANES, add, load, look_up, store, zeros_like
 from palmtorch_kernels.threads import share_out
+from palmtorch_kernels.winners import cpu
 from scripts.measuring import best_seconds
 
 _ROUNDS = 20_000_000
@@ -54,14 +57,25 @@ def _fft_flops(shape: Any, dimensions: list[int], *_: Any, **__: Any) -> int:
     return round(5 * math.prod(shape) * math.log2(math.prod(shape[axis] for axis in dimensions)))
 
 
+def _winners_flops(images: Tensor, *matrices: Tensor) -> int:
+    """Torch cannot see into this kernel. Only the products with entries other than zero count."""
+    reduction, columns, rows, mixing, _ = (int(part.count_nonzero()) for part in matrices)
+    side, size = matrices[0].shape
+    return 2 * len(images) * (reduction * (size + side) + (columns + rows + mixing * side) * side)
+
+
 def arithmetic_seconds(
     database: Database, method: str, protocol: str, device: torch.device
 ) -> float:
     """The run's matrix products, convolutions, FFTs and bit comparisons, each at its peak rate."""
     transforms = {torch.ops.aten._fft_c2c: _fft_flops}
-    with FlopCounterMode(display=False, custom_mapping=transforms) as counter:
+    with (
+        FlopCounterMode(display=False, custom_mapping=transforms) as counter,
+        patch.object(cpu, "winners", wraps=cpu.winners) as winners,
+    ):
         comparisons = evaluate(database, method, protocol=protocol, device="cpu").comparisons
-    seconds = counter.get_total_flops() / flops_a_second(device)
+    unseen = sum(_winners_flops(*call.args) for call in winners.call_args_list)
+    seconds = (counter.get_total_flops() + unseen) / flops_a_second(device)
     prepared = comparisons.method.prepare(comparisons.gallery)
     if isinstance(bits := getattr(prepared, "bits", prepared), BitGallery):
         cells = len(comparisons.probes) * bits.codes.numel() * bits.search.block_shifts**2
