@@ -14,9 +14,10 @@ from scripts.measuring import HEADER, Row, in_a_new_process
 
 
 def _gallery(_: Path | None, device: torch.device, shrink: int) -> Iterator[Row]:
+    from palmtorch.gallery.training import FEWEST_PALMS
     from scripts.benchmark_gallery import FULL, Sizes, gallery_timings
 
-    sizes = Sizes(*(size // shrink for size in FULL))
+    sizes = Sizes(*(max(size // shrink, FEWEST_PALMS + step) for step, size in enumerate(FULL)))
     yield from (Row(*timing) for timing in in_a_new_process(gallery_timings, sizes, str(device)))
 
 

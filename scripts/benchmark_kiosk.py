@@ -28,8 +28,8 @@ from palmtorch.kiosk import screens
 from palmtorch.kiosk.screens import Step
 from palmtorch.kiosk.service import use_one_thread
 from palmtorch.kiosk.simulation import Simulation, simulate
-from palmtorch.kiosk.visitor import Visitor
 from palmtorch.kiosk.web.server import serve
+from scripts.visitor import Visitor
 
 CHROMIUM_FLAGS = [
     "--disable-background-networking",

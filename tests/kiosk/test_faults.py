@@ -15,11 +15,11 @@ from palmtorch.kiosk.records.events import EventFilter
 from palmtorch.kiosk.screens import Step
 from palmtorch.kiosk.service import open_kiosk
 from palmtorch.kiosk.simulation import enrol_synthetic, simulate
-from palmtorch.kiosk.visitor import Visitor
 from palmtorch.kiosk.web.operator import operator_site
 from palmtorch_hardware import Health
 from palmtorch_hardware.simulators import SimulatedModbusRelay
 from scripts.benchmark_kiosk import replay
+from scripts.visitor import Visitor
 from tests.kiosk.rig import EMPTY, PIN, hand
 
 QUICK = {
