@@ -19,6 +19,10 @@ from palmtorch.roi import Capture, InputKind, acquire, resolve_recipe
 
 Probe: TypeAlias = "ImageLike | Capture"
 
+# This square takes in the bases of the fingers, where hands are alike, so its false matches come
+# tens of times as often as a calibration says. Its decisions aim at a rate so much lower.
+_STRICTNESS: dict[str | None, int] = {"three-valley/1": 1000}
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -91,6 +95,7 @@ def judge(
 ) -> Decision:
     """Decide on the lowest of so many distances. Each could be false, so they share the rate."""
     calibration, each = model.require_calibration(), check_fmr(fmr) / comparisons
+    each /= max(_STRICTNESS.get(capture.recipe, 1) for capture in captures)
     threshold = calibration.threshold(each)
     return Decision(
         accepted=distance <= threshold and not veto,

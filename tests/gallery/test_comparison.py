@@ -80,3 +80,10 @@ def test_elastic_overrules_a_match_that_is_only_a_shared_blank(synthetic, tmp_pa
     for decision in [*decisions, compare(*painted, model=model, fmr=1e-3)]:
         assert decision.distance < decision.threshold
         assert (decision.accepted, decision.vetoed) == (False, True)
+
+
+def test_the_three_valley_square_is_judged_more_strictly():
+    hands = synthetic_hand(3).image, synthetic_hand(3, 1).image
+    decision = compare(*hands, recipe="three-valley", fmr=1e-3)
+    assert decision.accepted
+    assert decision.threshold == compare(*hands, fmr=1e-6).threshold
