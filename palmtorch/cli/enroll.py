@@ -44,11 +44,11 @@ def enroll(
     from palmtorch.roi import resolve_recipe
 
     id, settings = clean_id(id), parse_settings(assignments)
-    if not path.exists():  # An unusable image should leave no empty gallery behind.
-        capture_samples(images, input, resolve_recipe(recipe))
+    # Cut first for a new gallery, so that an unusable image leaves no empty one behind.
+    early = None if path.exists() else capture_samples(images, input, resolve_recipe(recipe))
     chosen = {"method": method, "settings": settings, "model": model, "recipe": recipe}
     with open_gallery(path, key, create=not add_palm, device=device, **chosen) as gallery:
-        captures = capture_samples(images, input, gallery.recipe)
+        captures = capture_samples(early or images, input, gallery.recipe)
         person = gallery.enroll(id, captures, overwrite=overwrite, add_palm=add_palm)
         inputs = [capture.kind for capture in captures.values()]
         taken = f"{counted(len(inputs), 'image')} (input: {', '.join(dict.fromkeys(inputs))})"

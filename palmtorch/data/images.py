@@ -43,17 +43,17 @@ Grey: TypeAlias = NDArray[np.uint8]
 ImageLike: TypeAlias = "str | PathLike[str] | np.ndarray | Image.Image | Tensor"
 
 
-def name_of(image: ImageLike) -> str:
+def name_of(image: ImageLike, unnamed: str = "the image") -> str:
     """What to call the image in a message."""
-    return fspath(image) if isinstance(image, str | PathLike) else "the image"
+    return fspath(image) if isinstance(image, str | PathLike) else unnamed
 
 
-def read_grey(image: ImageLike) -> Grey:
+def read_grey(image: ImageLike, unnamed: str = "the image") -> Grey:
     """The upright grey pixels of a path, an array, a PIL image or a tensor.
 
     Arrays and tensors are (H, W), (H, W, C) or (C, H, W), with colours in RGB order. Integers
     have up to 16 bits; floats run from 0 to 1, or from 0 to 255. Alpha is ignored. An (H, W)
-    uint8 array is returned without a copy.
+    uint8 array is returned without a copy. Errors call an image that is no file `unnamed`.
     """
     try:
         if isinstance(image, str | PathLike):
@@ -62,12 +62,12 @@ def read_grey(image: ImageLike) -> Grey:
             return _from_picture(image)
         return _from_array(_as_array(image))
     except Image.DecompressionBombError as error:
-        raise InputError(f"{name_of(image)}: {_TOO_LARGE}") from error
+        raise InputError(f"{name_of(image, unnamed)}: {_TOO_LARGE}") from error
     except InputError as error:
-        raise InputError(f"{name_of(image)}: {error}") from None
+        raise InputError(f"{name_of(image, unnamed)}: {error}") from None
     except (OSError, SyntaxError, TypeError, ValueError) as error:  # Decoders raise all four.
         cause = getattr(error, "strerror", None) or f"damaged or incomplete ({error})"
-        raise InputError(f"{name_of(image)}: {cause}") from error
+        raise InputError(f"{name_of(image, unnamed)}: {cause}") from error
 
 
 def as_roi(grey: Grey) -> Grey:

@@ -49,13 +49,15 @@ def run_fitted(experiment: Experiment, path: Path) -> Result:
 
 def _check_unseen(experiment: Experiment, path: Path) -> str:
     """Refuse what is sure to flatter the model. Otherwise, say what is known."""
-    if (recorded := _metadata(path).get(_METADATA_KEY)) is None:
+    with safe_open(path, "pt") as file:
+        metadata = file.metadata()
+    if (recorded := metadata.get(_METADATA_KEY)) is None:
         return (
             f"{path.name} does not record the images that it was fitted on. If it saw any of "
             "these palms, the rates flatter it"
         )
     # Cut another way, the very hands of the fit would pass for new ones.
-    recipe = _metadata(path).get(_RECIPE_KEY, experiment.recipe)
+    recipe = metadata.get(_RECIPE_KEY, experiment.recipe)
     if recipe != experiment.recipe and experiment.kinds["hand"]:
         raise InputError(f"{path}: it was fitted on hands cut by {recipe}. Add --recipe {recipe}.")
     seen, split = set(recorded.split()), experiment.split
@@ -83,8 +85,3 @@ def _check_unseen(experiment: Experiment, path: Path) -> str:
 def _digests(experiment: Experiment, samples: np.ndarray) -> list[str]:
     rois = experiment.acquired(samples).pixels
     return [hashlib.sha256(roi.tobytes()).hexdigest()[:16] for roi in rois]
-
-
-def _metadata(path: Path) -> dict[str, str]:
-    with safe_open(path, "pt") as file:
-        return file.metadata()

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from palmtorch.data.database import Database, Sample
-from palmtorch.data.images import ROI_SIZE, Grey, read_grey
+from palmtorch.data.database import Database
+from palmtorch.data.images import ROI_SIZE, read_grey
 from palmtorch.data.protocols import Indexes
-from palmtorch.errors import InputError, NoPalmError, Refusal
+from palmtorch.errors import NoPalmError, Refusal
 from palmtorch.evaluation.stopwatch import Stopwatch
 from palmtorch.progress import track
 from palmtorch.roi import Capture, InputKind, extract, refusals
@@ -79,7 +79,8 @@ class Reading:
         outcome, rois = _Outcome(), []
         for place, index in enumerate(self._samples[start:][:_IMAGES_PER_TASK].tolist(), start):
             began = time.perf_counter()
-            grey = _decode(database.samples[index])
+            sample = database.samples[index]
+            grey = read_grey(sample.image, sample.name)
             decoded = time.perf_counter()
             try:
                 capture = extract(grey, kind, recipe)
@@ -127,10 +128,3 @@ class Reading:
         named = {int(self._samples[place]): failures[place] for place in sorted(failures)}
         kinds = Counter(kind for outcome in outcomes for kind in outcome.kinds)
         return Acquired(self._samples[kept], rois, pixels, named, kinds)
-
-
-def _decode(sample: Sample) -> Grey:
-    try:
-        return read_grey(sample.image)
-    except InputError as error:  # An array has no name of its own.
-        raise InputError(str(error).replace("the image:", f"{sample.name}:", 1)) from None

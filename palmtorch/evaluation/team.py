@@ -1,7 +1,6 @@
 """The processes that share an evaluation under torchrun. Alone, a process is a team of one."""
 
 import atexit
-import math
 import os
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -40,8 +39,10 @@ class Team:
     @property
     def cores(self) -> int:
         """This process's share of its machine. torchrun gives torch one thread unless told more."""
-        neighbours = int(os.environ["LOCAL_WORLD_SIZE"]) if self.size > 1 else math.inf
-        return max(torch.get_num_threads(), int((os.cpu_count() or 1) / neighbours))
+        if self.size == 1:
+            return torch.get_num_threads()
+        share = (os.cpu_count() or 1) // int(os.environ["LOCAL_WORLD_SIZE"])
+        return max(torch.get_num_threads(), share)
 
     def gather(self, mine: T) -> list[T]:
         """What each process brings, in the order of their ranks."""
