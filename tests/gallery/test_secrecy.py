@@ -126,10 +126,10 @@ def test_a_header_made_with_another_key_is_refused(door, tmp_path):
 
 def test_a_gallery_of_format_1_still_opens(tmp_path):
     """The file holds one synthetic ROI. It is never made again: later releases must read it."""
-    kept = Path(__file__).with_name("format-1")
+    kept = Path(__file__).parents[1] / "released" / "0.1.0"
     key = bytes(range(32))
     keys.keep_key(tmp_path / "door.db.key", key)
-    (tmp_path / "door.db").write_bytes((kept / "synthetic.gallery").read_bytes())
+    (tmp_path / "door.db").write_bytes((kept / "one-roi.db").read_bytes())
     with Gallery(tmp_path / "door.db", create=False) as gallery:
         assert (gallery.ids(), gallery.recipe) == (["007"], "two-gap/1")
-        assert gallery.verify("007", kept / "synthetic-probe.png")
+        assert gallery.verify("007", kept / "one-roi.png")
