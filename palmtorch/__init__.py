@@ -11,46 +11,27 @@ if TYPE_CHECKING:
     from palmtorch.data.layouts import open_database
     from palmtorch.evaluation.calibration import calibrate
     from palmtorch.evaluation.evaluate import evaluate
-    from palmtorch.evaluation.report import write_report
-    from palmtorch.evaluation.scorefiles.scored import read_scores
-    from palmtorch.gallery.comparison import compare
     from palmtorch.gallery.gallery import Gallery
     from palmtorch.methods import Method, create_method
-    from palmtorch.methods.model import Model
-
-
-__all__ = [
-    "Database",
-    "Gallery",
-    "InputError",
-    "Method",
-    "Model",
-    "NoPalmError",
-    "PalmtorchError",
-    "Refusal",
-    "__version__",
-    "calibrate",
-    "compare",
-    "create_method",
-    "evaluate",
-    "open_database",
-    "read_scores",
-    "write_report",
-]
+    from palmtorch.metrics.scorefiles.scored import read_scores
+    from palmtorch.model.comparison import compare
+    from palmtorch.model.model import Model
+    from palmtorch.report import write_report
 
 _HOMES = {
     "Database": "data.database",
     "Gallery": "gallery.gallery",
     "Method": "methods",
-    "Model": "methods.model",
+    "Model": "model.model",
     "calibrate": "evaluation.calibration",
-    "compare": "gallery.comparison",
+    "compare": "model.comparison",
     "create_method": "methods",
     "evaluate": "evaluation.evaluate",
     "open_database": "data.layouts",
-    "read_scores": "evaluation.scorefiles.scored",
-    "write_report": "evaluation.report",
+    "read_scores": "metrics.scorefiles.scored",
+    "write_report": "report",
 }
+__all__ = [*_HOMES, "InputError", "NoPalmError", "PalmtorchError", "Refusal", "__version__"]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from palmtorch.errors import InputError
 
 
 @contextmanager
-def drafting(path: Path, overwrite: bool) -> Iterator[Path]:
+def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
     """An owner-only file that becomes `path` once it is whole, or raises FileExistsError."""
     handle, name = mkstemp(dir=path.parent, prefix=f".{path.name}.")
     draft = Path(name)
@@ -20,6 +20,9 @@ def drafting(path: Path, overwrite: bool) -> Iterator[Path]:
             os.fsync(file.fileno())
         # Unlike a rename, a link fails if another process came first.
         (os.replace if overwrite else os.link)(draft, path)
+        if os.name == "posix":  # Or a power cut could lose the new name.
+            os.fsync(folder := os.open(path.parent, os.O_RDONLY))
+            os.close(folder)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -27,7 +30,7 @@ def drafting(path: Path, overwrite: bool) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes) -> None:
     """Replace `path` with `content` in one step. Only the owner can read the file."""
     try:
-        with drafting(path, overwrite=True) as draft:
+        with atomic_write(path, overwrite=True) as draft:
             draft.write_bytes(content)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror})") from error

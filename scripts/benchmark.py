@@ -1,6 +1,6 @@
 """The benchmark table: every method and interface, beside its baseline and the machine's limit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -9,30 +9,17 @@ import typer
 
 from palmtorch.devices import resolve_device
 from scripts import benchmark_commands, benchmark_evaluation
+from scripts.benchmark_gallery import gallery_rows
+from scripts.benchmark_kiosk import kiosk_rows
 from scripts.limits import cells_a_second, flops_a_second
 from scripts.measuring import HEADER, Row, in_a_new_process
 
-
-def _gallery(_: Path | None, device: torch.device, shrink: int) -> Iterator[Row]:
-    from palmtorch.gallery.training import FEWEST_PALMS
-    from scripts.benchmark_gallery import FULL, Sizes, gallery_timings
-
-    sizes = Sizes(*(max(size // shrink, FEWEST_PALMS + step) for step, size in enumerate(FULL)))
-    yield from (Row(*timing) for timing in in_a_new_process(gallery_timings, sizes, str(device)))
-
-
-def _kiosk(*_: object) -> Iterator[Row]:
-    from scripts.benchmark_kiosk import timings
-
-    yield from (Row(*timing) for timing in in_a_new_process(timings))
-
-
-PARTS: dict[str, Callable[[Path | None, torch.device, int], Iterator[Row]]] = {
+PARTS: dict[str, Callable[[Path | None, torch.device, int], Iterable[Row]]] = {
     "baselines": benchmark_evaluation.beside_baselines,
     "methods": benchmark_evaluation.other_methods_and_sizes,
     "commands": benchmark_commands.whole_commands,
-    "gallery": _gallery,
-    "kiosk": _kiosk,
+    "gallery": lambda _, device, shrink: in_a_new_process(gallery_rows, str(device), shrink),
+    "kiosk": lambda *_: in_a_new_process(kiosk_rows),
     "scale": benchmark_evaluation.at_scale,
 }
 

@@ -10,9 +10,9 @@ import torch
 
 from palmtorch import Database, compare, evaluate
 from palmtorch.data.protocols import split_database
-from palmtorch.evaluation.rates import ErrorRates
 from palmtorch.methods import METHODS, method_class
-from palmtorch.percent import percent
+from palmtorch.metrics.rates import ErrorRates
+from palmtorch.notes import percent
 from scripts.limits import arithmetic_seconds
 from scripts.measuring import Row, best_seconds, in_a_new_process, peak_bytes
 from scripts.workloads import POLYU_PALMS, decoded, paper_setting

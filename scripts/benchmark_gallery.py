@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -16,39 +15,22 @@ from PIL import Image
 from palmtorch import Database, Gallery
 from palmtorch.data.synthetic.hands import synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_rois
+from palmtorch.gallery.training import FEWEST_PALMS
+from scripts.measuring import Row
 
 SAMPLES = 4
 VISITOR = "visitor"
+_PEOPLE = 153, 1_000, 10_000  # in the trained, the usual and the large gallery
 
 
-class Timing(NamedTuple):
-    interface: str
-    job: str
-    seconds: float
-
-
-class Sizes(NamedTuple):
-    """How many people the trained, the usual and the large gallery hold."""
-
-    trained: int = 153
-    usual: int = 1_000
-    large: int = 10_000
-
-
-FULL = Sizes()
-
-
-def gallery_timings(
-    sizes: Sizes = FULL, device: str = "cpu", repeats: int = 50, commands: bool = True
-) -> list[Timing]:
-    """Medians of `repeats` for what is quick. Every decision must be right, or it is not timed."""
+def gallery_rows(device: str, shrink: int) -> list[Row]:
+    """Medians for what is quick. Every decision must be right, or it is not timed."""
+    sizes = [max(size // shrink, FEWEST_PALMS + step) for step, size in enumerate(_PEOPLE)]
     with TemporaryDirectory() as folder:
-        return list(_timings(Path(folder), sizes, device, repeats, commands))
+        return list(_timings(Path(folder), sizes, device))
 
 
-def _timings(
-    folder: Path, sizes: Sizes, device: str, repeats: int, commands: bool
-) -> Iterator[Timing]:
+def _timings(folder: Path, sizes: list[int], device: str) -> Iterator[Row]:
     rois = synthetic_rois(max(sizes) - 1, SAMPLES, sessions=1, seed=1)[:, 0]
     *samples, frame = (synthetic_hand(0, capture).image for capture in range(SAMPLES + 1))
 
@@ -59,20 +41,18 @@ def _timings(
             for count in counts:
                 crowd = _crowd(rois, len(gallery) - 1, count - 1)
                 seconds = _median(partial(gallery.import_database, crowd))
-                yield Timing("Python", f"import {len(crowd.palms):,} palms, {method}", seconds)
+                yield Row("Python", f"import {len(crowd.palms):,} palms, {method}", seconds)
                 gallery.warm_up()
                 for job, call in (
                     ("verify a 768×576 frame", partial(gallery.verify, VISITOR, frame)),
                     ("identify a 768×576 frame", partial(gallery.identify, frame)),
                 ):
-                    yield Timing("Python", f"{job}, {_held(gallery)}", _median(call, repeats))
+                    yield Row("Python", f"{job}, {_held(gallery)}", _median(call, 50))
                 again = partial(gallery.enroll, VISITOR, samples, overwrite=True)
-                seconds = _median(again, min(repeats, 5))
-                yield Timing("Python", f"enrol {SAMPLES} frames, {_held(gallery)}", seconds)
+                seconds = _median(again, 5)
+                yield Row("Python", f"enrol {SAMPLES} frames, {_held(gallery)}", seconds)
             held = _held(gallery)
 
-    if not commands:
-        return
     Image.fromarray(frame).save(image := folder / "frame.png")
     options = [str(image), "--gallery", str(path), "--device", device]
     for job, arguments in (
@@ -81,7 +61,7 @@ def _timings(
         (f"identify, {held}", ["-m", "palmtorch", "identify", *options]),
     ):
         run = partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
-        yield Timing("command", job, _median(run, min(repeats, 3)))
+        yield Row("command", job, _median(run, 3))
 
 
 def _crowd(rois: np.ndarray, start: int, stop: int) -> Database:

@@ -4,7 +4,6 @@ Each job runs the whole kiosk, with a simulated camera and a simulated relay beh
 drivers. `speed` also needs Chromium on the PATH.
 """
 
-import argparse
 import random
 import shutil
 import sys
@@ -21,22 +20,20 @@ from unittest.mock import patch
 import httpx
 import numpy as np
 import psutil
+import typer
 
 from palmtorch.data.images import Grey, read_grey
 from palmtorch.data.synthetic.hands import synthetic_hand
-from palmtorch.kiosk import screens
-from palmtorch.kiosk.screens import Step
 from palmtorch.kiosk.service import use_one_thread
 from palmtorch.kiosk.simulation import Simulation, simulate
+from palmtorch.kiosk.visits import screens
+from palmtorch.kiosk.visits.screens import Step
 from palmtorch.kiosk.web.server import serve
+from scripts.measuring import Row
 from scripts.visitor import Visitor
 
-CHROMIUM_FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
+_UNWANTED = ("background-networking", "component-update", "sync", "quic")
+CHROMIUM_FLAGS = [f"--disable-{feature}" for feature in _UNWANTED]
 
 # No PIN and no waiting, for thousands of visits. Matching and its threshold are the default ones.
 _HURRIED: dict[str, Any] = {
@@ -100,11 +97,10 @@ def speed(visits: int = 200, idle_seconds: float = 60) -> dict[str, float]:
     }
 
 
-def timings(visits: int = 50) -> list[tuple[str, str, float]]:
-    """Rows of interface, job and seconds, for the table of all benchmarks."""
+def kiosk_rows() -> list[Row]:
     use_one_thread()
-    measured = speed(visits, idle_seconds=0.1)
-    return [("kiosk", "still frame to unlock bytes, median", measured["median seconds"])]
+    median = speed(50, idle_seconds=0.1)["median seconds"]
+    return [Row("kiosk", "still frame to unlock bytes, median", median)]
 
 
 def memory(visits: int = 10_000) -> dict[str, float]:
@@ -140,12 +136,12 @@ def memory(visits: int = 10_000) -> dict[str, float]:
         screen.start()
         visitor.press = press
         simulation.hand_of = lambda person_id, capture: hand(person_id, capture % 8)
-        office = simulation.kiosk.office
+        admin = simulation.kiosk.admin
         for number in range(1, visits + 1):
             if number % 250 == 1:
                 simulation.presented = "2000"
-                visitor.enrol(office.invite("2000"))
-                office.delete("2000")
+                visitor.enrol(admin.invite("2000"))
+                admin.delete("2000")
             else:
                 simulation.presented = "1002" if number % 10 == 3 else "1001"
                 visitor.begin(str(10_000 + number) if number % 10 == 7 else "1001")
@@ -168,22 +164,22 @@ def replay(folder: Path, palms: int | None = None, impostors_each: int = 30) -> 
     counts: dict[str, float] = defaultdict(int)
     settings = _HURRIED | {"enrolment": {"samples": 3}}
     with _visiting(settings, fps=400, residents=False) as (simulation, visitor):
-        kiosk, office = simulation.kiosk, simulation.kiosk.office
+        kiosk, admin = simulation.kiosk, simulation.kiosk.admin
 
         def attempt(claimed: str, shown: str, sample: int) -> tuple[bool, int]:
             """Whether the relay was pulsed, and how many frames reached the matcher."""
-            office.records.lockouts.clear(claimed)
+            admin.records.lockouts.clear(claimed)
             simulation.presented = shown
             simulation.hand_of = lambda *_: hands[shown][sample]
             pulses = simulation.relay.pulse_count
-            with patch.object(office.gallery, "verify", wraps=office.gallery.verify) as verify:
+            with patch.object(admin.gallery, "verify", wraps=admin.gallery.verify) as verify:
                 visitor.enter(claimed)
             return simulation.relay.pulse_count > pulses, verify.call_count
 
         simulation.hand_of = lambda palm, _: hands[palm][(kiosk.screen.samples or [0])[0] % 3]
         for palm in hands:
             simulation.presented = palm
-            counts["enrolled"] += visitor.enrol(office.invite(palm)) == screens.enrolled(palm)
+            counts["enrolled"] += visitor.enrol(admin.invite(palm)) == screens.enrolled(palm)
         chance = random.Random(0)
         for palm in hands:
             for sample in (3, 4, 5):
@@ -199,21 +195,13 @@ def replay(folder: Path, palms: int | None = None, impostors_each: int = 30) -> 
     return {"palms": len(hands)} | counts
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    jobs = parser.add_subparsers(required=True)
-    for job, visits in ((speed, 200), (memory, 10_000)):
-        options = jobs.add_parser(job.__name__)
-        options.add_argument("--visits", type=int, default=visits)
-        options.set_defaults(job=job)
-    options = jobs.add_parser("replay")
-    options.add_argument("folder", type=Path)
-    options.set_defaults(job=replay)
-    arguments = vars(parser.parse_args())
-    use_one_thread()
-    for name, figure in arguments.pop("job")(**arguments).items():
+def _print(figures: dict[str, float]) -> None:
+    for name, figure in figures.items():
         print(f"{name}: {figure:g}")
 
 
 if __name__ == "__main__":
-    main()
+    app = typer.Typer(help=__doc__, result_callback=_print, callback=use_one_thread)
+    for job in (speed, memory, replay):
+        app.command()(job)
+    app()

@@ -15,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from palmtorch import Database, evaluate
 from palmtorch_kernels.bits import BitGallery, definition
 from palmtorch_kernels.simd import LANES, add, load, look_up, store, zeros_like
-from palmtorch_kernels.threads import share_out
+from palmtorch_kernels.threads import parallel_for
 from palmtorch_kernels.winners import cpu
 from scripts.measuring import best_seconds
 
@@ -37,7 +37,7 @@ def cells_a_second(device: torch.device) -> float:
         return flops_a_second(device, torch.float16) / (2 * definition.PLANES)
     threads = torch.get_num_threads()
     memory = np.ones((threads, 4096), np.int8)
-    seconds = best_seconds(lambda: share_out(lambda a, _: _only_look_up(memory[a]), threads))
+    seconds = best_seconds(lambda: parallel_for(lambda a, _: _only_look_up(memory[a]), threads))
     return threads * _ROUNDS * 4 * LANES / seconds
 
 
@@ -76,7 +76,7 @@ def arithmetic_seconds(
         comparisons = evaluate(database, method, protocol=protocol, device="cpu").comparisons
     unseen = sum(_winners_flops(*call.args) for call in winners.call_args_list)
     seconds = (counter.get_total_flops() + unseen) / flops_a_second(device)
-    prepared = comparisons.method.prepare(comparisons.gallery)
+    prepared = comparisons.model.prepare(comparisons.gallery)
     if isinstance(bits := getattr(prepared, "bits", prepared), BitGallery):
         cells = len(comparisons.probes) * bits.codes.numel() * bits.search.block_shifts**2
         seconds += cells / cells_a_second(device)

@@ -27,14 +27,13 @@ class Row:
     remark: str = ""
 
     def cells(self) -> list[str]:
+        baseline = self.baseline
         return [
             self.interface,
             self.job,
             duration(self.seconds),
             f"{self.peak_bytes / 1e9:.2f} GB" if self.peak_bytes else "",
-            f"{self.baseline / self.seconds:.1f}× ({duration(self.baseline)})"
-            if self.baseline
-            else "",
+            f"{baseline / self.seconds:.1f}× ({duration(baseline)})" if baseline else "",
             f"{self.seconds / self.limit:.1f}×" if self.limit else "",
             self.remark,
         ]

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from palmtorch.kiosk.screens import Screen, Step
 from palmtorch.kiosk.service import Kiosk
+from palmtorch.kiosk.visits.screens import Screen, Step
 
 _PATIENCE_SECONDS = 60
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from palmtorch import Database
 from palmtorch.data.images import read_grey
+from palmtorch.data.layouts import select
 from palmtorch.data.synthetic.palms import synthetic_database
-from palmtorch.evaluation.experiment import select
 
 POLYU_PALMS = 385
 IMAGES_PER_SESSION = 10

@@ -12,21 +12,4 @@ from .lights import Lcus1Lights, Lights, NoLights
 from .lock import Lock
 from .modbus import ModbusLock
 from .osdp_reader import OsdpLock
-from .sources import Capture, FrameSource, OpenCVSource
-
-__all__ = [
-    "ArduinoLock",
-    "Camera",
-    "Capture",
-    "Frame",
-    "FrameSource",
-    "HardwareError",
-    "Health",
-    "Lcus1Lights",
-    "Lights",
-    "Lock",
-    "ModbusLock",
-    "NoLights",
-    "OpenCVSource",
-    "OsdpLock",
-]
+from .sources import Connection, FrameSource, OpenCVSource

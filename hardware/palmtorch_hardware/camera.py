@@ -56,7 +56,7 @@ class Camera:
         self._health = Health(False, f"{source.name}: not tried yet")
         self._checksums: deque[int] = deque(maxlen=REMEMBERED_FRAMES)
         self._worker: threading.Thread | None = None
-        self._stuck_at = math.inf  # when the worker is given up, unless it shows life
+        self._stuck_at = math.inf  # when the worker counts as stuck, unless it reports
         self._left_behind: list[threading.Thread] = []
 
     def start(self) -> None:

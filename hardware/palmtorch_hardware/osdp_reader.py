@@ -48,11 +48,11 @@ class OsdpLock:
             raise HardwareError(f"a card must have 26 or 34 bits, not {card_bits}")
         require_range("the OSDP address", address, 0, 126)
         require_range("the lock's timeout in seconds", timeout, 0.01, 5)
-        from .osdp_session import Session
+        from .osdp_session import OsdpSession
 
         self._name = f"lock {port}"
         self._line = SerialLine(port, baud)
-        self._new_session = lambda: Session(self._line, address, key, baud)
+        self._new_session = lambda: OsdpSession(self._line, address, key, baud)
         self._card_bits = card_bits
         self._timeout = timeout
         self._session = self._new_session()
@@ -101,7 +101,7 @@ class OsdpLock:
     def _current_fault(self) -> str | None:
         if self._line_fault:
             return self._line_fault
-        if time.monotonic() - self._session.answered_at > POLL_GAP_SECONDS or self._session.spoilt:
+        if time.monotonic() - self._session.answered_at > POLL_GAP_SECONDS or self._session.is_void:
             return "the panel does not poll: check the wiring, address and baud rate"
         return None if self._session.secure else "no secure channel: check the key"
 
@@ -120,7 +120,7 @@ class OsdpLock:
 
     def _answer(self, heard: bytes) -> None:
         with self._changed:
-            if self._session.spoilt:
+            if self._session.is_void:
                 self._session.close()
                 self._session = self._new_session()
             self._line_fault = None

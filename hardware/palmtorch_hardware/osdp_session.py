@@ -33,14 +33,14 @@ class _Buffers(osdp.Channel):
         self.heard = b""
 
 
-class Session:
+class OsdpSession:
     """Answers the panel's polls, and follows one card at a time. Its owner keeps threads apart."""
 
     def __init__(self, line: SerialLine, address: int, key: bytes, baud: int) -> None:
         self.answered_at = -math.inf
         self.offering = False
         self.taken = False
-        self.spoilt = False  # it must not answer again
+        self.is_void = False  # it must not answer again
         self._line = line
         self._buffers = _Buffers()
         self._card_in_reply = False
@@ -66,7 +66,7 @@ class Session:
     def withdraw(self) -> None:
         """Make sure that a card on offer goes out no more."""
         if self.offering and not self._device.flush_events():
-            self.spoilt = True  # it has been sent, and a repeated poll would fetch it again
+            self.is_void = True  # it has been sent, and a repeated poll would fetch it again
         self.offering = False
 
     def refresh(self, heard: bytes) -> None:

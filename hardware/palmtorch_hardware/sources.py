@@ -14,7 +14,7 @@ STREAM_BACKLOG_SECONDS = 1.0  # a server may begin with what it has kept since i
 USUAL_FPS = 30.0
 
 
-class Capture(Protocol):
+class Connection(Protocol):
     """One connection to a source, used by one thread."""
 
     def read(self) -> np.ndarray:
@@ -29,7 +29,7 @@ class FrameSource(Protocol):
     name: str  # for messages, so it holds no secret
     recorded: bool  # whether each connection rightly shows the same frames again
 
-    def open(self) -> Capture:
+    def open(self) -> Connection:
         """Connect, or raise HardwareError. An earlier capture may still be stuck in a read."""
 
 
@@ -49,13 +49,13 @@ class OpenCVSource:
         self.name = "camera" if secret else f"camera {address}"
         self.recorded = False
 
-    def open(self) -> Capture:
+    def open(self) -> Connection:
         self.recorded = not self._streamed and Path(self._address).is_file()
         if self._streamed:
             return self._open_stream()
         return self._open_file() if self.recorded else self._open_device()
 
-    def _open_device(self) -> Capture:
+    def _open_device(self) -> Connection:
         if self._address.isdecimal():
             video = cv2.VideoCapture(int(self._address))
         elif Path(self._address).exists():
@@ -67,17 +67,17 @@ class OpenCVSource:
         if self._size:
             video.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
             video.set(cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])
-        return _VideoCapture(video, "gives no picture: it may be unplugged")
+        return _VideoConnection(video, "gives no picture: it may be unplugged")
 
-    def _open_file(self) -> Capture:
+    def _open_file(self) -> Connection:
         # FFmpeg would take the start of a relative name such as "12:30.avi" for a protocol.
         video = cv2.VideoCapture(str(Path(self._address).absolute()), cv2.CAP_FFMPEG)
         if not video.isOpened():
             raise HardwareError("is not a video that OpenCV can read")
         fps = video.get(cv2.CAP_PROP_FPS)
-        return _VideoCapture(video, "the video has ended", 1 / (fps if fps > 0 else USUAL_FPS))
+        return _VideoConnection(video, "the video has ended", 1 / (fps if fps > 0 else USUAL_FPS))
 
-    def _open_stream(self) -> Capture:
+    def _open_stream(self) -> Connection:
         timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
         timeouts += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
         video = cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, timeouts)
@@ -86,7 +86,7 @@ class OpenCVSource:
         caught_up = time.monotonic() + STREAM_BACKLOG_SECONDS
         while time.monotonic() < caught_up and video.grab():
             pass
-        return _VideoCapture(video, "the stream has stopped")
+        return _VideoConnection(video, "the stream has stopped")
 
 
 class Pace:
@@ -102,7 +102,7 @@ class Pace:
         time.sleep(self._due - now)
 
 
-class _VideoCapture:
+class _VideoConnection:
     def __init__(self, video: cv2.VideoCapture, failure: str, period: float = 0.0) -> None:
         self._video = video
         self._failure = failure

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from palmtorch_kernels.threads import share_out
+from palmtorch_kernels.threads import parallel_for
 
 _WORTH_A_THREAD = 1 << 18
 _MOST_PARTS = 8
@@ -26,4 +26,4 @@ def sort_(values: Tensor) -> Tensor:
 
 
 def _for_each(work: Callable[[np.ndarray], None], parts: list[np.ndarray]) -> None:
-    share_out(lambda start, stop: list(map(work, parts[start:stop])), len(parts))
+    parallel_for(lambda start, stop: list(map(work, parts[start:stop])), len(parts))

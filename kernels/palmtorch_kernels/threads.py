@@ -15,7 +15,7 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), "palmtorch-kernel")
 
 
-def share_out(work: Callable[[int, int], object], count: int) -> None:
+def parallel_for(work: Callable[[int, int], object], count: int) -> None:
     """Call `work(start, stop)` on even parts of `range(count)`, one for each of torch's threads."""
     parts = max(1, min(torch.get_num_threads(), count))
     mine, *others = pairwise(count * part // parts for part in range(parts + 1))

@@ -9,7 +9,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from palmtorch_kernels.borders import on_both_axes, sliding_matrix
+from palmtorch_kernels.borders import sliding_matrix
 
 Extension = Literal["symmetric", "periodization"]
 
@@ -34,13 +34,3 @@ def approximation_matrix(lowpass: Tensor, size: int, levels: int, extension: Ext
     for _ in range(levels):
         matrix = analysis_matrix(lowpass, len(matrix), extension) @ matrix
     return matrix
-
-
-def dwt2(
-    images: Tensor, lowpass: Tensor, highpass: Tensor, extension: Extension = "symmetric"
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """One level: (N, S, S) -> the approximation; horizontal, vertical and diagonal detail."""
-    low, high = (analysis_matrix(taps, images.shape[-1], extension) for taps in (lowpass, highpass))
-    bands, half = on_both_axes(torch.cat([low, high]), images), len(low)
-    top, bottom = bands[:, :half], bands[:, half:]
-    return top[..., :half], bottom[..., :half], top[..., half:], bottom[..., half:]

@@ -4,30 +4,19 @@ import atexit
 import gc
 import sys
 import warnings
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from palmtorch.cli import (
-    calibrate,
-    compare,
-    demo,
-    doctor,
-    enroll,
-    evaluate,
-    gallery,
-    identify,
-    kiosk,
-    operator,
-    reproduce,
-    roi,
-    scores,
-    verify,
-)
+from palmtorch.cli import gallery, operator
 from palmtorch.cli.console import EXIT_BAD_INPUT, EXIT_NO_PALM, say, warn
 from palmtorch.errors import NoPalmError, PalmtorchError
 from palmtorch.version import __version__
 
+# Each command is the function of its name, in the file of its name.
+_RESEARCH = ("demo", "evaluate", "reproduce", "scores", "roi")
+_DECISIONS = ("compare", "calibrate", "enroll", "verify", "identify")
 _OBJECTS_PER_COLLECTION = 100_000
 
 app = typer.Typer(
@@ -55,21 +44,8 @@ def _options(
     pass
 
 
-for _command in (
-    demo.demo,
-    evaluate.evaluate,
-    reproduce.reproduce,
-    scores.scores,
-    roi.roi,
-    compare.compare,
-    calibrate.calibrate,
-    enroll.enroll,
-    verify.verify,
-    identify.identify,
-    kiosk.kiosk,
-    doctor.doctor,
-):
-    app.command()(_command)
+for _name in (*_RESEARCH, *_DECISIONS, "kiosk", "doctor"):
+    app.command()(getattr(import_module(f"{__name__}.{_name}"), _name))
 app.add_typer(gallery.app, name="gallery")
 app.add_typer(operator.app, name="operator")
 

@@ -3,71 +3,57 @@ from typing import Annotated
 
 import typer
 
+from palmtorch.cli import options
 from palmtorch.cli.console import print_json, print_table, say
-from palmtorch.cli.options import (
-    DataArgument,
-    DeviceOption,
-    InputOption,
-    JsonOption,
-    MethodOption,
-    PalmsOption,
-    RecipeOption,
-    SettingsOption,
-    check_model_file,
-    parse_settings,
-)
 from palmtorch.cli.summary import print_setting
-from palmtorch.percent import percent
+from palmtorch.notes import percent
+
+_BASES = {True: "extrapolated", False: "measured"}
 
 
 def calibrate(
-    data: DataArgument,
+    data: options.DataArgument,
     out: Annotated[
         Path | None, typer.Option(help="The model file to write, for use with --model.")
     ] = None,
-    method: MethodOption = None,
-    assignments: SettingsOption = None,
-    palms: PalmsOption = None,
-    input: InputOption = "auto",
-    recipe: RecipeOption = None,
-    device: DeviceOption = "auto",
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
-    as_json: JsonOption = False,
+    method: options.MethodOption = None,
+    assignments: options.SettingsOption = None,
+    palms: options.PalmsOption = None,
+    input: options.InputOption = "auto",
+    recipe: options.RecipeOption = None,
+    device: options.DeviceOption = "auto",
+    overwrite: options.OverwriteOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Measure a method's thresholds on your own palms, fitting it first if it learns."""
-    from palmtorch.evaluation.calibration import calibration_split, measure_model, operating_points
-    from palmtorch.evaluation.experiment import Experiment, select
-    from palmtorch.evaluation.team import Team
-    from palmtorch.methods.model import choose_method
+    from palmtorch.data.layouts import select
+    from palmtorch.evaluation.calibration import measure_model
+    from palmtorch.evaluation.distributed import ProcessGroup
+    from palmtorch.evaluation.experiment import Experiment
+    from palmtorch.model.choice import choose_method
     from palmtorch.progress import progress_bars
 
     if out:
-        check_model_file(out, overwrite)
-    team = Team.join(device)
-    chosen = choose_method(method, parse_settings(assignments), team.device)
-    database = select(data, palms)
-    split = calibration_split(database, chosen)
-    experiment = Experiment(database, split, device=team, input=input, recipe=recipe)
-    with progress_bars(team.rank == 0), experiment:
+        options.check_model_file(out, overwrite)
+    group = ProcessGroup.join(device)
+    chosen = choose_method(method, options.parse_settings(assignments), group.device)
+    experiment = Experiment(select(data, palms), group, input, recipe)
+    with progress_bars(group.rank == 0), experiment:
         model, result = measure_model(experiment, chosen)
-    if team.rank > 0:
+    if group.rank > 0:
         return
     if out:
         model.save(out)
 
-    points = operating_points(model, result)
     if as_json:
         found = {"results": [result.to_json()], "model": out and str(out)}
-        thresholds = {name: point._asdict() for name, point in points.items()}
-        print_json({**experiment.to_json(), **found, "thresholds": thresholds})
+        print_json({**experiment.to_json(), **found, "thresholds": result.thresholds})
         return
     print_setting(experiment, [result])
     say()
-    print_table(
-        ["FMR", "Threshold", "FNMR", "Basis"],
-        (
-            [name, f"{threshold:.5g}", percent(fnmr), "extrapolated" if guessed else "measured"]
-            for name, (threshold, fnmr, guessed) in points.items()
-        ),
+    rows = (
+        [name, f"{it['threshold']:.5g}", percent(it["fnmr"]), _BASES[it["extrapolated"]]]
+        for name, it in result.thresholds.items()
     )
+    print_table(["FMR", "Threshold", "FNMR", "Basis"], rows)
     say(f"\nSaved. Use it with --model {out}" if out else "\nAdd --out FILE to keep this model.")

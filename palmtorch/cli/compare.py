@@ -3,44 +3,34 @@ from typing import Annotated
 
 import typer
 
+from palmtorch.cli import options
 from palmtorch.cli.console import EXIT_REJECTED, print_json, say
-from palmtorch.cli.options import (
-    DeviceOption,
-    FmrOption,
-    InputOption,
-    JsonOption,
-    MethodOption,
-    ModelOption,
-    RecipeOption,
-    SettingsOption,
-    parse_settings,
-)
 from palmtorch.defaults import DEFAULT_FMR
 
 
 def compare(
     reference: Annotated[Path, typer.Argument(help="A whole hand or a cut ROI.")],
     probe: Annotated[Path, typer.Argument(help="Another one.")],
-    fmr: FmrOption = DEFAULT_FMR,
-    method: MethodOption = None,
-    assignments: SettingsOption = None,
-    model: ModelOption = None,
-    input: InputOption = "auto",
-    recipe: RecipeOption = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    fmr: options.FmrOption = DEFAULT_FMR,
+    method: options.MethodOption = None,
+    assignments: options.SettingsOption = None,
+    model: options.ModelOption = None,
+    input: options.InputOption = "auto",
+    recipe: options.RecipeOption = None,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
 ) -> None:
     """Tell whether two images show the same palm. Exits with 0 if so, and 1 if not."""
     from dataclasses import asdict
 
-    from palmtorch.gallery import comparison
+    from palmtorch.model import comparison
 
     decision = comparison.compare(
         reference,
         probe,
         fmr=fmr,
         method=method,
-        settings=parse_settings(assignments),
+        settings=options.parse_settings(assignments),
         model=model,
         input=input,
         recipe=recipe,

@@ -13,16 +13,16 @@ def demo(device: DeviceOption = "auto", as_json: JsonOption = False) -> None:
     from palmtorch.data.protocols import split_database
     from palmtorch.data.synthetic.hands import synthetic_hand
     from palmtorch.data.synthetic.palms import synthetic_database
+    from palmtorch.evaluation.distributed import ProcessGroup
     from palmtorch.evaluation.experiment import Experiment
-    from palmtorch.gallery.comparison import compare
     from palmtorch.methods import create_methods
+    from palmtorch.model.comparison import compare
     from palmtorch.progress import progress_bars
 
     methods = create_methods(_METHODS, device, {})
     database = synthetic_database(_PALMS)
-    experiment = Experiment(database, split_database(database), device=device)
-    with progress_bars(), experiment:
-        results = [experiment.run(method) for method in methods]
+    with progress_bars(), Experiment(database, ProcessGroup(methods[0].device)) as experiment:
+        results = [experiment.evaluate(method, split_database(database)) for method in methods]
 
     hand = synthetic_hand(palm=0).image
     others = {

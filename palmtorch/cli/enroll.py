@@ -3,18 +3,16 @@ from typing import Annotated
 
 import typer
 
-from palmtorch.cli.gallery import GalleryOption, IdArgument, KeyOption, finish, open_gallery
-from palmtorch.cli.options import (
-    DeviceOption,
-    InputOption,
-    JsonOption,
-    MethodOption,
-    ModelOption,
-    RecipeOption,
-    SettingsOption,
-    parse_settings,
+from palmtorch.cli import options
+from palmtorch.cli.gallery import (
+    GalleryOption,
+    IdArgument,
+    KeyOption,
+    finish,
+    new_gallery_recipe,
+    open_gallery,
 )
-from palmtorch.data.notes import counted
+from palmtorch.notes import counted
 
 
 def enroll(
@@ -30,22 +28,23 @@ def enroll(
     add_palm: Annotated[
         bool, typer.Option("--add-palm", help="Add this person's other hand.")
     ] = False,
-    method: MethodOption = None,
-    assignments: SettingsOption = None,
-    model: ModelOption = None,
-    input: InputOption = "auto",
-    recipe: RecipeOption = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    method: options.MethodOption = None,
+    assignments: options.SettingsOption = None,
+    model: options.ModelOption = None,
+    input: options.InputOption = "auto",
+    recipe: options.RecipeOption = None,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
 ) -> None:
     """Enrol a palm under an ID, making the gallery if there is none."""
     from palmtorch.gallery.enrolment import capture_samples
     from palmtorch.gallery.ids import clean_id
-    from palmtorch.roi import resolve_recipe
 
-    id, settings = clean_id(id), parse_settings(assignments)
-    # Cut first for a new gallery, so that an unusable image leaves no empty one behind.
-    early = None if path.exists() else capture_samples(images, input, resolve_recipe(recipe))
+    id, settings = clean_id(id), options.parse_settings(assignments)
+    early = None
+    if not path.exists():  # Cut first, so that an unusable image leaves no empty gallery behind.
+        recipe = new_gallery_recipe(recipe, model, images)
+        early = capture_samples(images, input, recipe)
     chosen = {"method": method, "settings": settings, "model": model, "recipe": recipe}
     with open_gallery(path, key, create=not add_palm, device=device, **chosen) as gallery:
         captures = capture_samples(early or images, input, gallery.recipe)

@@ -5,21 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from palmtorch.cli import options
 from palmtorch.cli.console import EXIT_REJECTED, print_json, print_table, say, warn
-from palmtorch.cli.options import (
-    DataArgument,
-    DeviceOption,
-    InputOption,
-    JsonOption,
-    MethodOption,
-    ModelOption,
-    PalmsOption,
-    RecipeOption,
-    SettingsOption,
-    parse_settings,
-)
-from palmtorch.data.notes import counted, note_on
 from palmtorch.errors import InputError
+from palmtorch.notes import counted, note_on
 
 if TYPE_CHECKING:
     from palmtorch.gallery.gallery import Gallery
@@ -31,7 +20,6 @@ KeyOption = Annotated[
 BackupKeyOption = Annotated[
     Path | None, typer.Option(help="The backup's key file. By default, its name with .key added.")
 ]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="Any text: 007 is not 7.")]
 ImageArgument = Annotated[Path, typer.Argument(help="A whole hand or a cut ROI.")]
 
@@ -42,14 +30,20 @@ app = typer.Typer(
 )
 
 
-def open_gallery(path: Path, key: Path | None, *, create: bool = False, **options: Any) -> Gallery:
+def open_gallery(path: Path, key: Path | None, *, create: bool = False, **given: Any) -> Gallery:
     from palmtorch.gallery.gallery import Gallery
 
     is_new = not path.exists()
-    gallery = Gallery(path, key=key, create=create, **options)
+    gallery = Gallery(path, key=key, create=create, **given)
     if is_new:
         warn(f"Made {gallery.path}. It cannot be read without its key, {gallery.key_path}.")
     return gallery
+
+
+def new_gallery_recipe(recipe: str | None, model: Path | None, images: list[Any]) -> str:
+    from palmtorch.model.choice import as_model, choose
+
+    return str(as_model(choose(None, None, model, "cpu"), recipe, images).recipe)
 
 
 def finish(gallery: Gallery, as_json: bool, text: str, **fields: Any) -> None:
@@ -59,9 +53,7 @@ def finish(gallery: Gallery, as_json: bool, text: str, **fields: Any) -> None:
         print_json({**fields, "gallery": {**vars(status), "ready": status.ready}})
         return
     people = "1 person" if status.people == 1 else f"{status.people:,} people"
-    extra = f", {counted(status.background_palms, 'background palm')}" * bool(
-        status.background_palms
-    )
+    extra = f", {counted(count, 'background palm')}" if (count := status.background_palms) else ""
     holds = f"{people}, {counted(status.palms, 'palm')}{extra} ({status.method}, {status.recipe})"
     say(f"{text} The gallery holds {holds}.".lstrip())
     if status.needs:
@@ -69,7 +61,9 @@ def finish(gallery: Gallery, as_json: bool, text: str, **fields: Any) -> None:
 
 
 @app.command("list")
-def list_people(path: GalleryOption, key: KeyOption = None, as_json: JsonOption = False) -> None:
+def list_people(
+    path: GalleryOption, key: KeyOption = None, as_json: options.JsonOption = False
+) -> None:
     """Show who is enrolled."""
     with open_gallery(path, key, device="cpu") as gallery:
         people = gallery.people()
@@ -91,8 +85,8 @@ def remove(
     ids: Annotated[list[str], typer.Argument(metavar="ID...")],
     path: GalleryOption,
     key: KeyOption = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
 ) -> None:
     """Erase people and all their biometric data. Backups keep theirs."""
     with open_gallery(path, key, device=device) as gallery:
@@ -102,30 +96,32 @@ def remove(
 
 @app.command("import")
 def import_database(
-    data: DataArgument,
+    data: options.DataArgument,
     path: GalleryOption,
     key: KeyOption = None,
     samples: Annotated[int | None, typer.Option(help="Use only N images of each palm.")] = None,
-    palms: PalmsOption = None,
+    palms: options.PalmsOption = None,
     background: Annotated[
         bool, typer.Option("--background", help="Only help a method to learn; recognise none.")
     ] = False,
-    overwrite: OverwriteOption = False,
-    method: MethodOption = None,
-    assignments: SettingsOption = None,
-    model: ModelOption = None,
-    input: InputOption = "auto",
-    recipe: RecipeOption = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    overwrite: options.OverwriteOption = False,
+    method: options.MethodOption = None,
+    assignments: options.SettingsOption = None,
+    model: options.ModelOption = None,
+    input: options.InputOption = "auto",
+    recipe: options.RecipeOption = None,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
 ) -> None:
     """Enrol every palm of a folder under its name. Exits with 1 if any is refused."""
-    from palmtorch.evaluation.experiment import select
+    from palmtorch.data.layouts import select
     from palmtorch.progress import progress_bars
 
     if background and not (method or path.exists()):
         raise InputError("A background is for a method that learns. Name it with --method.")
-    database, settings = select(data, palms), parse_settings(assignments)
+    database, settings = select(data, palms), options.parse_settings(assignments)
+    if not path.exists():
+        recipe = new_gallery_recipe(recipe, model, [database.samples[0].image])
     chosen = {"method": method, "settings": settings, "model": model, "recipe": recipe}
     with open_gallery(path, key, create=True, device=device, **chosen) as gallery:
         with progress_bars():
@@ -151,8 +147,8 @@ def backup(
     path: GalleryOption,
     key: KeyOption = None,
     backup_key: BackupKeyOption = None,
-    overwrite: OverwriteOption = False,
-    as_json: JsonOption = False,
+    overwrite: options.OverwriteOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Write a checked copy of the gallery and its key, also while it is in use."""
     with open_gallery(path, key, device="cpu") as gallery:
@@ -167,8 +163,8 @@ def restore(
     path: GalleryOption,
     key: KeyOption = None,
     backup_key: BackupKeyOption = None,
-    overwrite: OverwriteOption = False,
-    as_json: JsonOption = False,
+    overwrite: options.OverwriteOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Check a backup, and make it and its key the gallery."""
     from palmtorch.gallery.gallery import Gallery
@@ -182,16 +178,16 @@ def restore(
 def rebuild(
     path: GalleryOption,
     key: KeyOption = None,
-    method: MethodOption = None,
-    assignments: SettingsOption = None,
-    model: ModelOption = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    method: options.MethodOption = None,
+    assignments: options.SettingsOption = None,
+    model: options.ModelOption = None,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
 ) -> None:
     """Make every template again from the stored ROIs, with another method if one is named."""
     from palmtorch.progress import progress_bars
 
     with open_gallery(path, key, device=device) as gallery:
         with progress_bars():
-            gallery.rebuild(method, parse_settings(assignments), model)
+            gallery.rebuild(method, options.parse_settings(assignments), model)
         finish(gallery, as_json, "Rebuilt.")

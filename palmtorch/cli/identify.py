@@ -26,6 +26,5 @@ def identify(
     elif found:
         say(f"Identified {found.id}: {found.explanation}")
     else:
-        doubt = ", since several people match" if found.ambiguous else ""
-        say(f"Nobody{doubt}: {'the gallery is empty' if is_empty else found.explanation}")
+        say(f"Nobody: {'the gallery is empty' if is_empty else found.explanation}")
     raise typer.Exit(0 if found else EXIT_REJECTED)

@@ -57,7 +57,7 @@ def kiosk(
             say(f"\nOpen the touch page and come in with ID {first.id}{pin}.")
             say("The panel beside it presents other synthetic people, and invites new ones.")
             say("Everything is simulated, and nothing is kept. Ctrl-C stops it.")
-        elif not running.office.password_hash:
+        elif not running.admin.password_hash:
             warn("The operator's page stays shut until you run `palmtorch operator password`.")
         sys.stdout.flush()
         while True:

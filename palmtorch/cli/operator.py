@@ -9,7 +9,7 @@ from palmtorch.cli.options import JsonOption
 from palmtorch.errors import InputError
 
 if TYPE_CHECKING:
-    from palmtorch.kiosk.office import Office
+    from palmtorch.kiosk.admin.service import AdminService
     from palmtorch_hardware import Health
 
 app = typer.Typer(help="Look after a kiosk: its people, events and health.", no_args_is_help=True)
@@ -23,11 +23,11 @@ Card = Annotated[str | None, typer.Option(help="The number to report to an OSDP 
 DEFAULT_FILE = Path("kiosk.toml")
 
 
-def _office(file: Path) -> "Office":
+def _admin(file: Path) -> "AdminService":
+    from palmtorch.kiosk.admin.service import AdminService
     from palmtorch.kiosk.config import load_config
-    from palmtorch.kiosk.office import Office
 
-    return Office(load_config(file))
+    return AdminService(load_config(file))
 
 
 def report_health(parts: "dict[str, Health]", as_json: bool) -> None:
@@ -55,12 +55,12 @@ def init(file: File = DEFAULT_FILE) -> None:
 @app.command()
 def password(file: File = DEFAULT_FILE) -> None:
     """Set the password of the operator's page, as typed or as one line on stdin."""
-    with _office(file) as office:
+    with _admin(file) as admin:
         if sys.stdin.isatty():
             chosen = typer.prompt("New password", hide_input=True, confirmation_prompt=True)
         else:
             chosen = sys.stdin.readline().rstrip("\r\n")
-        office.set_password(chosen)
+        admin.set_password(chosen)
     say("The password is set, and everybody is signed out.")
 
 
@@ -76,12 +76,12 @@ def invite(
     as_json: JsonOption = False,
 ) -> None:
     """Make the one-time code with which a person enrols at the kiosk."""
-    from palmtorch.kiosk.credentials import spaced
+    from palmtorch.kiosk.admin.credentials import spaced
 
-    with _office(file) as office:
+    with _admin(file) as admin:
         details = {"name": name, "hours": hours, "expires": expires, "card": card}
-        code = office.invite(person_id, again=again, **details)
-        days = office.config.enrolment.code_days
+        code = admin.invite(person_id, again=again, **details)
+        days = admin.config.enrolment.code_days
     if as_json:
         print_json({"id": person_id.strip(), "code": code, "days": days})
     else:
@@ -91,8 +91,8 @@ def invite(
 @app.command()
 def people(file: File = DEFAULT_FILE, as_json: JsonOption = False) -> None:
     """List everybody."""
-    with _office(file) as office:
-        roster = office.roster()
+    with _admin(file) as admin:
+        roster = admin.roster()
     shown = ("id", "name", "hours", "expires", "card")
     rows = [
         {key: getattr(each.person, key) for key in shown}
@@ -118,24 +118,24 @@ def change(
     """Change a person's details. Empty text clears one."""
     if name is hours is expires is card is None:
         raise InputError("Give --name, --hours, --expires or --card.")
-    with _office(file) as office:
-        office.change(person_id, name=name, hours=hours, expires=expires, card=card)
+    with _admin(file) as admin:
+        admin.change(person_id, name=name, hours=hours, expires=expires, card=card)
     say(f"Changed {person_id}.")
 
 
 @app.command()
 def suspend(person_id: Id, file: File = DEFAULT_FILE) -> None:
     """Keep a person out, from this moment."""
-    with _office(file) as office:
-        office.suspend(person_id)
+    with _admin(file) as admin:
+        admin.suspend(person_id)
     say(f"Suspended {person_id}.")
 
 
 @app.command()
 def resume(person_id: Id, file: File = DEFAULT_FILE) -> None:
     """End a suspension."""
-    with _office(file) as office:
-        office.suspend(person_id, False)
+    with _admin(file) as admin:
+        admin.suspend(person_id, False)
     say(f"Resumed {person_id}.")
 
 
@@ -145,16 +145,16 @@ def clear_lockout(
     file: File = DEFAULT_FILE,
 ) -> None:
     """End the wait that failures have brought."""
-    with _office(file) as office:
-        office.clear_lockout(subject)
+    with _admin(file) as admin:
+        admin.clear_lockout(subject)
     say(f"Cleared the lockout of {subject}.")
 
 
 @app.command()
 def delete(person_id: Id, file: File = DEFAULT_FILE) -> None:
     """Delete a person for good, with their palm and collected pictures."""
-    with _office(file) as office:
-        office.delete(person_id)
+    with _admin(file) as admin:
+        admin.delete(person_id)
     say(f"Deleted {person_id}.")
 
 
@@ -174,9 +174,9 @@ def events(
     """Show the log, newest first."""
     from palmtorch.kiosk.records import events as log
 
-    with _office(file) as office:
+    with _admin(file) as admin:
         most = limit or (-1 if as_csv or as_json else 50)
-        found = office.records.events.find(
+        found = admin.records.events.find(
             log.EventFilter(kind, person_id, since, until), limit=most
         )
         if as_json:
@@ -193,17 +193,17 @@ def events(
 @app.command()
 def health(file: File = DEFAULT_FILE, as_json: JsonOption = False) -> None:
     """Show how the running kiosk is doing. Exits with 1 if anything is at fault."""
-    from palmtorch.kiosk.health import running_health
+    from palmtorch.kiosk.health.status import running_health
 
-    with _office(file) as office:
-        report_health(running_health(office.records), as_json)
+    with _admin(file) as admin:
+        report_health(running_health(admin.records), as_json)
 
 
 @app.command()
 def confirm_clock(file: File = DEFAULT_FILE) -> None:
     """Tell the kiosk that the computer's date is right, after it has jumped."""
-    with _office(file) as office:
-        office.confirm_clock()
+    with _admin(file) as admin:
+        admin.confirm_clock()
     say("The clock is confirmed.")
 
 
@@ -216,9 +216,9 @@ def export_attempts(
     file: File = DEFAULT_FILE,
 ) -> None:
     """Write the collected attempts, unencrypted, as a database for `evaluate`."""
-    from palmtorch.kiosk.collection import Collection
+    from palmtorch.kiosk.admin.collection import AttemptCollection
 
-    with _office(file) as office:
-        counts = Collection(office).export(out, trust_ids=trust_ids)
+    with _admin(file) as admin:
+        counts = AttemptCollection(admin).export(out, trust_ids=trust_ids)
     told = ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
     say(f"Wrote {out}: {told or 'no attempts, since none were collected'}.")

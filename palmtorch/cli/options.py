@@ -22,6 +22,7 @@ RecipeOption = Annotated[
     str | None,
     typer.Option("--recipe", help="How to cut a whole hand: two-gap (default) or three-valley."),
 ]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 SettingsOption = Annotated[
     list[str] | None,

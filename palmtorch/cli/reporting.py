@@ -12,13 +12,10 @@ import typer
 from palmtorch.cli.console import print_table, say
 
 if TYPE_CHECKING:
-    from palmtorch.evaluation.report.document import Table
+    from palmtorch.report.document import Table
 
 OUT_HELP = "The folder for report.html, with its plots and tables."
 
-OverwriteOption = Annotated[
-    bool, typer.Option("--overwrite", help="Replace what an earlier run wrote.")
-]
 ImagesPerSessionOption = Annotated[
     int | None, typer.Option(help="Keep N images a session, and drop palms that have fewer.")
 ]
@@ -33,17 +30,19 @@ def command_line(context: typer.Context) -> str:
             if value is not None and value != parameter.default:
                 typed = Path(str(value))
                 text = typed.name if typed.is_absolute() else str(value)
-                words += [flag] * flag.startswith("-") + [text] * (value is not True)
+                if isinstance(value, bool):
+                    words.append(flag if value else parameter.secondary_opts[0])
+                else:
+                    words += [flag, text] if flag.startswith("-") else [text]
     return shlex.join(words)
 
 
 def print_tables(tables: Iterable[Table]) -> None:
-    from palmtorch.evaluation.report.document import Cell, Rate, cell_text
+    from palmtorch.report.document import Cell, Rate, cell_text
 
     def text(cell: Cell) -> str:
-        return (
-            f"{cell} ({cell.bounds})" if isinstance(cell, Rate) and cell.bounds else cell_text(cell)
-        )
+        bounds = cell.bounds if isinstance(cell, Rate) else ""
+        return f"{cell} ({bounds})" if bounds else cell_text(cell)
 
     for table in tables:
         say(f"\n{table.title}")

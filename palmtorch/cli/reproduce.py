@@ -3,50 +3,36 @@ from typing import Annotated
 
 import typer
 
+from palmtorch.cli import options
 from palmtorch.cli.console import print_json, say
-from palmtorch.cli.options import (
-    DataArgument,
-    DeviceOption,
-    InputOption,
-    JsonOption,
-    PalmsOption,
-    RecipeOption,
-)
-from palmtorch.cli.reporting import (
-    OUT_HELP,
-    ImagesPerSessionOption,
-    OverwriteOption,
-    command_line,
-    print_tables,
-)
+from palmtorch.cli.reporting import OUT_HELP, ImagesPerSessionOption, command_line, print_tables
 
 
 def reproduce(
     context: typer.Context,
-    data: DataArgument,
+    data: options.DataArgument,
     out: Annotated[Path, typer.Option(help=OUT_HELP)],
-    palms: PalmsOption = None,
+    palms: options.PalmsOption = None,
     images_per_session: ImagesPerSessionOption = None,
-    input: InputOption = "auto",
-    recipe: RecipeOption = None,
-    device: DeviceOption = "auto",
-    overwrite: OverwriteOption = False,
-    as_json: JsonOption = False,
+    input: options.InputOption = "auto",
+    recipe: options.RecipeOption = None,
+    device: options.DeviceOption = "auto",
+    overwrite: options.OverwriteOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Run every experiment of both papers, and set their figures beside the measured ones."""
-    from palmtorch.data.protocols import split_database
-    from palmtorch.evaluation import reproduce as papers
-    from palmtorch.evaluation.experiment import Experiment, select
-    from palmtorch.evaluation.report.folder import PAGE, ReportFolder, check_outside
-    from palmtorch.evaluation.team import Team
+    from palmtorch import papers
+    from palmtorch.data.layouts import select
+    from palmtorch.evaluation.distributed import ProcessGroup
+    from palmtorch.evaluation.experiment import Experiment
     from palmtorch.progress import progress_bars
+    from palmtorch.report.folder import PAGE, ReportFolder, check_outside
 
-    if (team := Team.join(device)).rank > 0:  # Its many small runs are not worth sharing out.
+    if (group := ProcessGroup.join(device)).rank > 0:  # Its runs are too small to share out.
         return
     check_outside(out, data)
     database = select(data, palms, images_per_session)
-    every_image = split_database(database, "all-pairs")
-    experiment = Experiment(database, every_image, device=team.device, input=input, recipe=recipe)
+    experiment = Experiment(database, ProcessGroup(group.device), input, recipe)
     folder = ReportFolder(out, overwrite)
     with progress_bars(), experiment:
         sections, results = papers.reproduce(experiment, folder, command_line(context))

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 import typer
 
 from palmtorch.cli.console import print_json, say
-from palmtorch.cli.options import JsonOption
-from palmtorch.cli.reporting import OUT_HELP, OverwriteOption, command_line, print_tables
+from palmtorch.cli.options import JsonOption, OverwriteOption
+from palmtorch.cli.reporting import OUT_HELP, command_line, print_tables
 from palmtorch.errors import InputError
 
 
@@ -34,21 +34,22 @@ def scores(
     if len(lists[0]) != len(lists[1]) or not (files or genuine):
         raise InputError("Give a score file, or --genuine FILE together with --impostor FILE.")
 
-    from palmtorch.evaluation.report import named_results, sections, write_findings
-    from palmtorch.evaluation.report.findings import findings_of
-    from palmtorch.evaluation.report.folder import ReportFolder
-    from palmtorch.evaluation.scorefiles.scored import read_scores
+    from palmtorch.metrics.scorefiles.scored import read_scores
+    from palmtorch.metrics.summary import named_results
     from palmtorch.progress import progress_bars, track
+    from palmtorch.report import sections, with_intervals, write_report
+    from palmtorch.report.folder import ReportFolder
 
     sources = [*((file,) for file in files or []), *zip(*lists, strict=True)]
-    folder = out and ReportFolder(out, overwrite, [file for source in sources for file in source])
+    if out:  # Checked before the long reading.
+        ReportFolder(out, overwrite, [file for source in sources for file in source])
     with progress_bars():
         read = [read_scores(*source, kind=kind) for source in track(sources, "Reading")]
-        found = [findings_of(result, name) for name, result in named_results(read).items()]
-        page = folder and write_findings(found, folder, command_line(context))
+        found = named_results(read)
+        page = out and write_report(found, out, overwrite=overwrite, command=command_line(context))
 
     if as_json:
-        print_json({"results": [it.to_json() for it in found], "report": page and str(page)})
+        print_json({"results": with_intervals(found), "report": page and str(page)})
         return
     for file in read:
         say(f"Scores    {' and '.join(map(str, file.files))}: {file.form}, {file.kind}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from palmtorch.cli.console import print_table, say
-from palmtorch.percent import percent
+from palmtorch.notes import percent
 
 if TYPE_CHECKING:
     from palmtorch.evaluation.experiment import Experiment
@@ -27,33 +27,33 @@ def print_setting(experiment: Experiment, results: Sequence[Result]) -> None:
         say(f"Note      {note}")
 
 
-def _print_metrics(results: Sequence[Result]) -> None:
+def print_results(experiment: Experiment, results: Sequence[Result]) -> None:
+    from palmtorch.metrics.summary import named_results
+
+    named = named_results(results).items()
+    print_setting(experiment, results)
     say()
+    scored = [(name, "per comparison", it.per_comparison) for name, it in named]
+    scored += [(name, "per palm", it.per_palm) for name, it in named]
     print_table(
         ["Method", "Scored", "EER", *(f"FNMR at {fmr}" for fmr in _FMRS)],
         (
             [name, unit, percent(rates.eer), *(percent(rates.fnmr_at_fmr[fmr]) for fmr in _FMRS)]
-            for unit, side in (("per comparison", "per_comparison"), ("per palm", "per_palm"))
-            for name, rates in ((it.method, getattr(it, side)) for it in results)
+            for name, unit, rates in scored
         ),
     )
     say()
     print_table(
         ["Method", "Rank-1", "FNIR at FPIR 1e-2", "Strangers"],
         (
-            [it.method, percent(it.rank1), percent(it.fnir_at_fpir["1e-2"]), it.open_set_strangers]
-            for it in results
+            [name, percent(it.rank1), percent(it.fnir_at_fpir["1e-2"]), it.strangers]
+            for name, it in ((name, result.searches) for name, result in named)
         ),
     )
-
-
-def print_results(experiment: Experiment, results: Sequence[Result]) -> None:
-    print_setting(experiment, results)
-    _print_metrics(results)
     say()
     print_table(
         [f"Seconds on {results[0].device}", *results[0].seconds],
-        ([it.method, *(f"{time:.2f}" for time in it.seconds.values())] for it in results),
+        ([name, *(f"{time:.2f}" for time in it.seconds.values())] for name, it in named),
     )
     if fta := results[0].fta:
         say(f"\n{percent(fta)} of the probes were not acquired: FRR = FTA + FNMR × (1 − FTA).")

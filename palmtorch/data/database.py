@@ -15,8 +15,8 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from palmtorch.data.images import ImageLike, read_grey
-from palmtorch.data.notes import counted, listed, note_on, short_names
 from palmtorch.errors import InputError
+from palmtorch.notes import counted, listed, note_on, short_names
 
 _NUMBER = re.compile(r"([0-9]+)")
 

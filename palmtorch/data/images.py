@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from io import BytesIO, FileIO
 from os import PathLike, fspath, fstat
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 ROI_SIZE = 128
 MAX_PIXELS = 80_000_000
 MAX_FILE_BYTES = 10**9
+RECIPE_TAG = "palmtorch recipe"
 
 # Named, since Pillow also knows formats that it opens by running other programs.
 _FORMATS = ("PNG", "BMP", "JPEG", "TIFF", "WEBP", "PPM")
@@ -43,31 +45,52 @@ Grey: TypeAlias = NDArray[np.uint8]
 ImageLike: TypeAlias = "str | PathLike[str] | np.ndarray | Image.Image | Tensor"
 
 
+class NamedImage(NamedTuple):
+    """(H, W) pixels, what messages call them, and the recipe if they are an ROI that records it."""
+
+    grey: Grey
+    name: str = "the image"
+    recipe: str | None = None
+
+
 def name_of(image: ImageLike, unnamed: str = "the image") -> str:
     """What to call the image in a message."""
     return fspath(image) if isinstance(image, str | PathLike) else unnamed
 
 
-def read_grey(image: ImageLike, unnamed: str = "the image") -> Grey:
+def read_grey(image: ImageLike) -> Grey:
+    return read_image(image).grey
+
+
+def read_image(image: ImageLike, unnamed: str = "the image") -> NamedImage:
     """The upright grey pixels of a path, an array, a PIL image or a tensor.
 
     Arrays and tensors are (H, W), (H, W, C) or (C, H, W), with colours in RGB order. Integers
     have up to 16 bits; floats run from 0 to 1, or from 0 to 255. Alpha is ignored. An (H, W)
     uint8 array is returned without a copy. Errors call an image that is no file `unnamed`.
     """
+    name = name_of(image, unnamed)
     try:
         if isinstance(image, str | PathLike):
-            return _from_file(image)
+            image = _open(image)
         if isinstance(image, Image.Image):
-            return _from_picture(image)
-        return _from_array(_as_array(image))
+            return NamedImage(_from_picture(image), name, image.info.get(RECIPE_TAG))
+        return NamedImage(_from_array(_as_array(image)), name)
     except Image.DecompressionBombError as error:
-        raise InputError(f"{name_of(image, unnamed)}: {_TOO_LARGE}") from error
+        raise InputError(f"{name}: {_TOO_LARGE}") from error
     except InputError as error:
-        raise InputError(f"{name_of(image, unnamed)}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
     except (OSError, SyntaxError, TypeError, ValueError) as error:  # Decoders raise all four.
         cause = getattr(error, "strerror", None) or f"damaged or incomplete ({error})"
-        raise InputError(f"{name_of(image, unnamed)}: {cause}") from error
+        raise InputError(f"{name}: {cause}") from error
+
+
+def recipe_tag(image: ImageLike) -> str | None:
+    """The recipe that an ROI records, without decoding it. Reading reports any fault later."""
+    if isinstance(image, str | PathLike):
+        with suppress(Exception), Image.open(image, formats=["PNG"]) as picture:
+            return recipe_tag(picture)
+    return image.info.get(RECIPE_TAG) if isinstance(image, Image.Image) else None
 
 
 def as_roi(grey: Grey) -> Grey:
@@ -77,18 +100,17 @@ def as_roi(grey: Grey) -> Grey:
     return np.array(Image.fromarray(grey).resize((ROI_SIZE, ROI_SIZE), Image.Resampling.LANCZOS))
 
 
-def _from_file(path: str | PathLike[str]) -> Grey:
+def _open(path: str | PathLike[str]) -> Image.Image:
     # One read: each of Pillow's small ones would hand the interpreter's lock to another thread.
     with FileIO(path) as file:
         if (size := fstat(file.fileno()).st_size) > MAX_FILE_BYTES:
             raise InputError(f"{size / 1e9:.1f} GB is past the limit of 1 GB for an image")
         content = file.read(size)
     try:
-        picture = Image.open(BytesIO(content), formats=_FORMATS)
+        return Image.open(BytesIO(content), formats=_FORMATS)
     except UnidentifiedImageError:
         unknown = "not a PNG, BMP, JPEG, TIFF, WebP or PGM image, or its header is damaged"
         raise InputError(unknown if content else "the file is empty") from None
-    return _from_picture(picture)
 
 
 def _from_picture(picture: Image.Image) -> Grey:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmtorch.data.database import Database
-from palmtorch.data.notes import counted, listed, note_on
 from palmtorch.errors import InputError
+from palmtorch.notes import counted, listed, note_on
 
 Indexes: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]

@@ -1,20 +1,22 @@
 """Measuring a method's thresholds on the user's own palms."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import torch
 
 from palmtorch.data.database import Database
+from palmtorch.data.layouts import Data, select
 from palmtorch.data.protocols import Split, split_database
 from palmtorch.errors import InputError
-from palmtorch.evaluation.experiment import Data, Experiment, select
-from palmtorch.evaluation.rates import REPORTED_FMRS, thresholds_at
+from palmtorch.evaluation.distributed import ProcessGroup
+from palmtorch.evaluation.experiment import Experiment
 from palmtorch.evaluation.results import Result
-from palmtorch.evaluation.scores import Scores
 from palmtorch.methods import DEFAULT_METHOD, Method
-from palmtorch.methods.calibration import Calibration
-from palmtorch.methods.model import Model, choose_method
+from palmtorch.model.calibration import Calibration
+from palmtorch.model.choice import MethodLike, choose_method
+from palmtorch.model.model import Model
 from palmtorch.progress import progress_bars
 from palmtorch.roi import InputKind
 
@@ -22,27 +24,17 @@ from palmtorch.roi import InputKind
 FEWEST_PALMS = 30
 
 
-def calibration_of(method: Method, impostor: Scores, source: str) -> Calibration:
-    """The thresholds that the method's impostor distances give."""
-    return Calibration.measure(
-        method.fingerprint,
-        source,
-        len(impostor),
-        lambda fmrs: thresholds_at(impostor, fmrs).tolist(),
-    )
-
-
 def calibration_split(database: Database, method: Method) -> Split:
-    """Every pair of images; for a method that learns, of the half of the palms it did not see."""
-    needed = FEWEST_PALMS * (2 if method.learns else 1)
+    """Every pair of images; for a method to be fitted, of the half of the palms it does not see."""
+    needed = FEWEST_PALMS * (2 if method.needs_fit else 1)
     if len(database.palms) < needed:
-        half = ", half of them to learn from" if method.learns else ""
+        half = ", half of them to learn from" if method.needs_fit else ""
         raise InputError(
             f"{database.name}: calibrating {method.name} needs at least {needed} palms{half}, "
             f"and there are {len(database.palms)}."
         )
     every_pair = split_database(database, "all-pairs")
-    if not method.learns:
+    if not method.needs_fit:
         return every_pair
     is_seen = database.labels < len(database.palms) // 2
     seen, unseen = every_pair.gallery[is_seen], every_pair.gallery[~is_seen]
@@ -50,33 +42,18 @@ def calibration_split(database: Database, method: Method) -> Split:
 
 
 def measure_model(experiment: Experiment, method: Method) -> tuple[Model, Result]:
-    """Run the method, and keep it with the thresholds that this run shows."""
-    result = experiment.run(method)
+    """The method with the thresholds that it shows alone, and the result that they come from."""
     database = experiment.database
-    source = f"{database.summary()}; {result.protocol}"
-    return Model(method, calibration_of(method, result.per_comparison.impostor, source)), result
-
-
-class CalibratedPoint(NamedTuple):
-    threshold: float
-    fnmr: float
-    extrapolated: bool
-
-
-def operating_points(model: Model, result: Result) -> dict[str, CalibratedPoint]:
-    """For the usual false match rates, the model's threshold and what it costs on these palms."""
-    calibration, rates = model.require_calibration(), result.per_comparison
-    points = {}
-    for name, fmr in REPORTED_FMRS.items():
-        threshold = calibration.threshold(fmr)
-        fnmr = float(rates.at(rates.genuine.values.new_tensor([threshold])).fnmr)
-        points[name] = CalibratedPoint(threshold, fnmr, fmr < calibration.lowest_measured_fmr)
-    return points
+    result = experiment.evaluate(method, calibration_split(database, method))
+    method, source = result.model.method, f"{database.summary()}; {result.protocol}"
+    impostor, recipe = result.per_comparison.impostor, experiment.reader.recipe
+    calibration = Calibration.measure(method.fingerprint, recipe, source, impostor)
+    return Model(method, calibration), replace(result, calibration=calibration)
 
 
 def calibrate(
     data: Data,
-    method: str | Method | torch.nn.Module = DEFAULT_METHOD,
+    method: MethodLike = DEFAULT_METHOD,
     *,
     settings: Mapping[str, Any] | None = None,
     palms: int | None = None,
@@ -91,8 +68,6 @@ def calibrate(
     The arguments are those of `evaluate`.
     """
     chosen = choose_method(method, settings, device)
-    database = select(data, palms)
-    split = calibration_split(database, chosen)
-    experiment = Experiment(database, split, device=chosen.device, input=input, recipe=recipe)
+    experiment = Experiment(select(data, palms), ProcessGroup(chosen.device), input, recipe)
     with progress_bars(progress), experiment:
         return measure_model(experiment, chosen)[0]

@@ -17,9 +17,9 @@ from torch import Tensor
 from palmtorch.digests import digest
 from palmtorch.errors import InputError
 from palmtorch.evaluation.comparisons import Comparisons
-from palmtorch.evaluation.tally import Tally
-from palmtorch.evaluation.team import Team
+from palmtorch.evaluation.distributed import ProcessGroup
 from palmtorch.files import write_whole
+from palmtorch.metrics.tally import Tally
 from palmtorch.version import __version__
 
 FIRST_SAVE_SECONDS = 10.0  # A shorter run is quicker to repeat than to keep.
@@ -43,22 +43,22 @@ class Checkpoints:
     @cached_property
     def _folder(self) -> Path:
         given, pairing = self._comparisons, self._comparisons.pairing
-        recipe = __version__, given.method.fingerprint, given.probes.device.type
+        recipe = __version__, given.model.fingerprint, given.probes.device.type
         pairs = pairing.labels, pairing.gallery, pairing.probes
         name = digest([*recipe, pairing.each_pair_once], *pairs, given.gallery, given.probes)
         return self._root / f"tiles-{name}"
 
-    def resume(self, team: Team) -> tuple[list[State], NDArray[np.bool_]]:
+    def resume(self, group: ProcessGroup) -> tuple[list[State], NDArray[np.bool_]]:
         """The kept tallies that this process answers for, and the (P,) rows that anyone's cover."""
         # Naming the folder takes a pass over the templates, so first see if there is any.
         found = self._read() if any(self._root.glob(_FOLDERS)) else {}
-        offers = team.gather({name: state["done"].numpy() for name, state in found.items()})
+        offers = group.gather({name: state["done"].numpy() for name, state in found.items()})
         mine, done = [], np.zeros(len(self._comparisons.probes), dtype=bool)
         for rank, offered in enumerate(offers):
             for name, rows in offered.items():
                 if not (rows & done).any():  # A shared folder shows everyone the same files.
                     done |= rows
-                    mine += [found[name]] if rank == team.rank else []
+                    mine += [found[name]] if rank == group.rank else []
         return mine, done
 
     def _read(self) -> dict[str, State]:

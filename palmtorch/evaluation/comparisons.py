@@ -1,8 +1,6 @@
 """The distances of every pair, computed a tile at a time whenever they are wanted."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,24 +8,28 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from palmtorch.errors import InputError
-from palmtorch.evaluation.pairing import Pairing
-from palmtorch.methods import Method
+from palmtorch.evaluation.reading import RoiReader
+from palmtorch.metrics.pairing import Pairing
+from palmtorch.metrics.rates import REJECTED
+from palmtorch.model.model import Model
 from palmtorch.progress import track
 from palmtorch_kernels.batching import tile_rows
 
 
 class Comparisons:
-    """Templates for the rows and the columns of a `Pairing`, and the method that compares them."""
+    """Templates for the rows and the columns of a `Pairing`, and the model that compares them."""
 
-    def __init__(self, method: Method, pairing: Pairing, gallery: Tensor, probes: Tensor) -> None:
+    def __init__(
+        self, model: Model, pairing: Pairing, reader: RoiReader, gallery: Tensor, probes: Tensor
+    ) -> None:
         """The templates are in the order of their samples."""
-        self.method, self.pairing, self.probes = method, pairing, probes
-        columns = np.searchsorted(np.sort(pairing.gallery), pairing.gallery)
-        self.gallery = gallery[torch.as_tensor(columns, device=gallery.device)]
-
-    @cached_property
-    def _prepared(self) -> Any:
-        return self.method.prepare(self.gallery)
+        self.model, self.pairing, self.reader, self.probes = model, pairing, reader, probes
+        enrolled = np.sort(pairing.gallery)
+        columns = torch.as_tensor(np.searchsorted(enrolled, pairing.gallery), device=gallery.device)
+        self.gallery = gallery[columns]
+        self._prepared = model.prepare(self.gallery)
+        if model.veto:
+            self._vetoed = model.veto_against(reader.read(enrolled).rois[columns])
 
     def plan(self, done: NDArray[np.bool_] | None = None) -> list[slice]:
         """The rows of each tile, without the (P,) rows that are `done`."""
@@ -42,12 +44,14 @@ class Comparisons:
 
     def tile(self, rows: slice) -> Tensor:
         """(rows, G) float32, contiguous."""
-        with torch.no_grad():
-            distances = self.method.distances(self.probes[rows], self._prepared)
+        distances = self.model.distances(self.probes[rows], self._prepared)
         if distances.shape != (expected := (rows.stop - rows.start, len(self.gallery))):
-            found = tuple(distances.shape)
-            raise InputError(f"{self.method.name} gave distances of shape {found}, not {expected}.")
-        return distances.to(self.probes.device, torch.float32).contiguous()
+            name, found = self.model.method.name, tuple(distances.shape)
+            raise InputError(f"{name} gave distances of shape {found}, not {expected}.")
+        if self.model.veto:
+            rois = self.reader.read(self.pairing.probes[rows]).rois
+            distances = distances.masked_fill(self._vetoed(rois), REJECTED)
+        return distances.contiguous()
 
     def tiles(self) -> Iterator[tuple[slice, Tensor]]:
         for rows in track(self.plan(), "Matching"):

@@ -4,22 +4,22 @@ from safetensors.torch import load, save
 
 from palmtorch.evaluation.checkpoints import Checkpoints
 from palmtorch.evaluation.comparisons import Comparisons
+from palmtorch.evaluation.distributed import ProcessGroup
 from palmtorch.evaluation.stopwatch import Stopwatch
-from palmtorch.evaluation.tally import Tally
-from palmtorch.evaluation.team import Team
+from palmtorch.metrics.tally import Tally
 from palmtorch.progress import track
 
 
 def tally_all(
-    comparisons: Comparisons, team: Team, watch: Stopwatch, checkpoints: Checkpoints | None
+    comparisons: Comparisons, group: ProcessGroup, watch: Stopwatch, checkpoints: Checkpoints | None
 ) -> tuple[Tally, list[str]]:
     """The tally of all pairs, the same in every process, and any notes for the user."""
     tally = Tally(comparisons.pairing)
-    kept, done = checkpoints.resume(team) if checkpoints else ([], tally.done.copy())
+    kept, done = checkpoints.resume(group) if checkpoints else ([], tally.done.copy())
 
     # The first process plans for all, since free memory may differ between them.
-    plan = team.gather(comparisons.plan(done))[0]
-    for rows in track(plan[team.rank :: team.size], "Matching"):
+    plan = group.gather(comparisons.plan(done))[0]
+    for rows in track(plan[group.rank :: group.size], "Matching"):
         with watch.stage("match"):
             distances = comparisons.tile(rows)
         with watch.stage("metrics"):
@@ -32,9 +32,9 @@ def tally_all(
             checkpoints.keep_last(tally)
         for state in kept:
             tally.merge(state)
-        if team.size > 1:
-            for rank, content in enumerate(team.gather(save(tally.state()))):
-                if rank != team.rank:
+        if group.size > 1:
+            for rank, content in enumerate(group.gather(save(tally.state()))):
+                if rank != group.rank:
                     tally.merge(load(content))
 
     notes = []

@@ -18,7 +18,7 @@ def copy_gallery(source: Store, path: Path, key_path: Path, overwrite: bool) -> 
         raise GalleryError(f"{path}: this is a folder. Name a file in it.")
     if path.exists() and not overwrite:
         raise GalleryError(f"{path}: it exists already. Choose another name, or ask to overwrite.")
-    with ExitStack() as until_replaced, keys.drafting(path, overwrite=True) as draft:
+    with ExitStack() as until_replaced, keys.atomic_write(path, overwrite=True) as draft:
         with source.reading():
             source.copy_to(draft)
         _check(draft, source)

@@ -8,16 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from palmtorch.data.notes import listed
 from palmtorch.errors import InputError, NoPalmError
-from palmtorch.gallery.comparison import Probe, capture_of
 from palmtorch.gallery.errors import EnrolmentError, Objection
 from palmtorch.gallery.header import Header, Palm
-from palmtorch.gallery.index import Entry, Index
-from palmtorch.gallery.matcher import Matcher
+from palmtorch.gallery.index import Index, PalmTemplates
 from palmtorch.gallery.store import ROIS, Store
+from palmtorch.gallery.templates import Templates
+from palmtorch.notes import listed
 from palmtorch.progress import track
-from palmtorch.roi import Capture, InputKind
+from palmtorch.roi import Capture, InputKind, Probe, acquire
 
 MAX_SAMPLES = 20
 MAX_PEOPLE = 100_000
@@ -47,7 +46,7 @@ def check_samples(count: int) -> int:
     return count
 
 
-def capture_samples(images: Samples, input: InputKind, recipe: str) -> dict[str, Capture]:
+def capture_samples(images: Samples, input: InputKind, recipe: str | None) -> dict[str, Capture]:
     """One image, many, or many by name -> their captures, by what messages call them."""
     if not isinstance(images, Mapping):
         images = {
@@ -58,7 +57,7 @@ def capture_samples(images: Samples, input: InputKind, recipe: str) -> dict[str,
     captures = {}
     for name, image in images.items():
         try:
-            captures[name] = capture_of(image, input, recipe)
+            captures[name] = acquire(image, input, recipe)
         except NoPalmError as error:
             raise NoPalmError(error.reason, name) from None
     return captures
@@ -75,13 +74,13 @@ def _several(images: Any) -> Iterable[Probe]:
 class Enrolment:
     """Adds palms with distinct IDs in one transaction. `refused` holds the others, by ID."""
 
-    def __init__(self, store: Store, matcher: Matcher, header: Header, mode: Mode) -> None:
-        self._store, self._matcher, self._header, self._mode = store, matcher, header, mode
+    def __init__(self, store: Store, templates: Templates, header: Header, mode: Mode) -> None:
+        self._store, self._templates, self._header, self._mode = store, templates, header, mode
         self._roster = header.background if mode == "background" else header.people
-        self._checker = matcher.checker.method
-        self._calibration = matcher.checker.require_calibration()
-        self._people, self._background = matcher.checked(header)
-        self._newcomers = Index(self._checker)
+        self._checker = checker = templates.checker(header.recipe)
+        self._people = templates.index(checker, header.people, "people")
+        self._background = templates.index(checker, header.background, "background")
+        self._newcomers = Index(checker, store)
         self._added: dict[str, Palm] = {}
         self.refused: dict[str, EnrolmentError] = {}
 
@@ -91,10 +90,9 @@ class Enrolment:
         for start in track(range(0, len(candidates), _PALMS_PER_BATCH), "Enrolling"):
             self._newcomers.add(self._admit(candidates[start : start + _PALMS_PER_BATCH]))
         if self._added or self._mode == "background":
-            added = () if self._mode == "background" else self._added.items()
-            self._matcher.update(self._header, added)
+            self._templates.add(self._header, list(self._added.items()))
 
-    def _admit(self, batch: Sequence[Candidate]) -> Iterator[Entry]:
+    def _admit(self, batch: Sequence[Candidate]) -> Iterator[PalmTemplates]:
         templates = self._checker.encode(torch.cat([candidate.rois for candidate in batch]))
         indexes = self._people, self._background, self._newcomers
         people, background, newcomers = (index.distances(templates) for index in indexes)
@@ -105,7 +103,7 @@ class Enrolment:
         rows = slice(0, 0)
         for candidate in batch:
             rows = slice(rows.stop, rows.stop + len(candidate.rois))
-            limit = self._calibration.threshold(FALSE_DUPLICATE_RATE / len(candidate.rois) / others)
+            limit = self._checker.threshold(FALSE_DUPLICATE_RATE / len(candidate.rois) / others)
             new = _within(newcomers[rows], self._newcomers.owners, limit)
             new += [id for id in _within(among[rows], ids, limit) if id in self._added]
             old = _within(people[rows], self._people.owners, limit)
@@ -124,7 +122,8 @@ class Enrolment:
 
     def _taken(self, id: str) -> EnrolmentError | None:
         palms = len(self._roster.get(id, ()))
-        if self._mode == "overwrite" or palms <= (self._mode == "add palm"):
+        allowed = 2 if self._mode == "add palm" else 1
+        if self._mode == "overwrite" or palms < allowed:
             return None
         state = "has both hands enrolled" if palms > 1 else "is enrolled already"
         advice = "to overwrite it" if palms > 1 else "to overwrite it, or to add the other palm"
@@ -133,7 +132,7 @@ class Enrolment:
     def _mixed(self, candidate: Candidate, distances: Tensor) -> EnrolmentError | None:
         """Samples in two poses need not match directly: a chain of matches links them too."""
         count = len(distances)
-        limit = self._calibration.threshold(MIXED_SAMPLE_RATE / max(2 * (count - 1), 1))
+        limit = self._checker.threshold(MIXED_SAMPLE_RATE / max(2 * (count - 1), 1))
         linked = ((distances.minimum(distances.T) <= limit) | torch.eye(count).bool()).float()
         for _ in range(count.bit_length()):
             linked = (linked @ linked).clamp_max(1)
@@ -147,15 +146,15 @@ class Enrolment:
             f"{listed(odd)}. Enrol one hand at a time.",
         )
 
-    def _add(self, candidate: Candidate, templates: Tensor) -> Entry:
+    def _add(self, candidate: Candidate, templates: Tensor) -> PalmTemplates:
         id, palm = candidate.id, Palm.new(len(templates))
         if self._mode == "overwrite":
             self._store.erase(self._roster.pop(id, ()))
         self._roster[id] = (*self._roster.get(id, ()), palm)
         self._store.put(id, palm, ROIS, candidate.rois)
-        self._store.put(id, palm, self._header.made_by[1], templates)
+        self._store.put(id, palm, self._checker.fingerprint, templates)
         self._added[id] = palm
-        return Entry(id, palm, templates)
+        return PalmTemplates(id, palm, templates)
 
 
 def _within(distances: Tensor, owners: Sequence[str], limit: float) -> list[str]:

@@ -1,47 +1,47 @@
 """Enrolled palms in one encrypted file, and the decisions about them."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
+from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
 import torch
 
 from palmtorch.data.database import Database, natural_key
 from palmtorch.data.images import ROI_SIZE
+from palmtorch.data.layouts import Data, select
 from palmtorch.defaults import DEFAULT_FMR
 from palmtorch.devices import resolve_device
 from palmtorch.errors import InputError
 from palmtorch.gallery import keys
 from palmtorch.gallery.backups import copy_gallery
-from palmtorch.gallery.choice import Choice
-from palmtorch.gallery.comparison import Decision, Identification, Probe, capture_of, judge, rois_of
+from palmtorch.gallery.choice import ModelRequest
 from palmtorch.gallery.enrolment import Candidate, Enrolment, Mode, Samples, capture_samples
 from palmtorch.gallery.errors import UnknownIdError
-from palmtorch.gallery.header import Header, Palm
+from palmtorch.gallery.header import Header, Palm, Roster
 from palmtorch.gallery.ids import clean_id
 from palmtorch.gallery.importing import ImportReport, read_candidates
 from palmtorch.gallery.listing import Person, Status
-from palmtorch.gallery.matcher import Matcher, describe, needs, refits
 from palmtorch.gallery.store import Store
+from palmtorch.gallery.templates import Templates
 from palmtorch.methods import Method
-from palmtorch.methods.calibration import check_fmr
-from palmtorch.methods.model import Model
-from palmtorch.roi import Capture, InputKind, refusals, resolve_recipe
+from palmtorch.model.calibration import check_fmr
+from palmtorch.model.choice import ModelLike
+from palmtorch.model.decision import Decision, Identification
+from palmtorch.model.model import Model
+from palmtorch.roi import Capture, InputKind, Probe, acquire, refusals, stack_rois
 
 PathLikeText: TypeAlias = str | PathLike[str]
 
 _log = logging.getLogger(__name__)
 
 
-class Gallery:
+class Gallery(AbstractContextManager["Gallery"]):
     """People's palms by ID. Threads may share one, and it sees other processes' changes at once.
 
     Args:
@@ -60,35 +60,32 @@ class Gallery:
         key: PathLikeText | None = None,
         method: str | Method | None = None,
         settings: Mapping[str, Any] | None = None,
-        model: Model | PathLikeText | None = None,
+        model: ModelLike | None = None,
         recipe: str | None = None,
-        background: Database | PathLikeText | None = None,
+        background: Data | None = None,
         fmr: float = DEFAULT_FMR,
         device: str | torch.device = "auto",
         create: bool = True,
     ) -> None:
         self.path, self.key_path = _paths(path, key)
         self.fmr, self.device = check_fmr(fmr), resolve_device(device)
-        choice = Choice(method, settings, model, self.device)
+        request = ModelRequest(method, settings, model, self.device)
         if create and not self.path.exists():
-            header = Header(recipe=resolve_recipe(recipe), method="")
-            state = describe(choice.for_new(), header)
+            fields, state = request.describe(recipe)
+            header = Header(**fields)
             if background is not None:
                 _require_learning(header)
             Store.create(self.path, self.key_path, header, state)
         self._store = Store(self.path, self.key_path)
-        self._matcher = Matcher(self._store, self.device, choice.model)
+        self._templates = Templates(self._store, self.device, request.model)
         try:
             with self._store.reading() as header:
-                choice.check(self.path, header, recipe)
+                request.check(self.path, header, recipe)
             if background is not None:
                 self._adopt_background(background, header)
         except BaseException:
             self.close()
             raise
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -124,12 +121,18 @@ class Gallery:
         return self._header().recipe
 
     @property
+    def model(self) -> Model:
+        """What decides. Raises NotReadyError while a method that learns has too few palms."""
+        with self._reading() as header:
+            return self._templates.model(header)
+
+    @property
     def status(self) -> Status:
         return Status.of(self._header())
 
     @property
     def ready(self) -> bool:
-        return needs(self._header()) is None
+        return self._header().needs is None
 
     def enroll(
         self,
@@ -154,8 +157,8 @@ class Gallery:
         with self._writing() as header:
             if add_palm:
                 self._palms(header, id)
-            enrolment = Enrolment(self._store, self._matcher, header, mode)
-            enrolment.run([Candidate(id, rois_of([*captures.values()]), [*captures])])
+            enrolment = Enrolment(self._store, self._templates, header, mode)
+            enrolment.run([Candidate(id, stack_rois(captures.values()), [*captures])])
             if enrolment.refused:
                 raise enrolment.refused[id]
         return Person.of(id, header.people[id])
@@ -174,38 +177,23 @@ class Gallery:
         An ID that is not enrolled raises UnknownIdError. With `hide_unknown`, it is rejected
         instead, after the same work as for somebody who is.
         """
-        id, capture = clean_id(id), capture_of(image, input, self.recipe)
+        id, capture = clean_id(id), acquire(image, input, self.recipe)
         with self._reading() as header:
-            is_known = id in header.people
-            if hide_unknown and not is_known:
-                id = next(iter(header.people), id)
-            palms = header.people.get(id, ()) if hide_unknown else self._palms(header, id)
-            model = self._matcher.model(header)
-            parts = [self._store.get(id, palm, str(header.fingerprint)) for palm in palms]
-            veto = self._matcher.vetoes(header, id, rois_of([capture]), self._fmr(fmr))
-        method = model.method
-        probe = method.encode(rois_of([capture]))
-        templates = torch.cat(parts).to(method.device) if parts else probe
-        distance = float(method.distances(probe, method.prepare(templates)).min())
-        distance = distance if is_known else math.inf
-        return judge(model, distance, self._fmr(fmr), len(templates), [capture], veto)
+            if id in header.people or not hide_unknown:
+                return self._decide(
+                    header, capture, fmr, {id: self._palms(header, id)}
+                ).as_decision()
+            stand_in = dict(islice(header.people.items(), 1))
+            decision = self._decide(header, capture, fmr, stand_in).as_decision()
+        return replace(decision, accepted=False, distance=math.inf, vetoed=False)
 
     def identify(
         self, image: Probe, *, fmr: float | None = None, input: InputKind = "auto"
     ) -> Identification:
         """Whose palm the image shows. It is nobody's unless exactly one person matches."""
-        capture = capture_of(image, input, self.recipe)
-        roi, fmr = rois_of([capture]), self._fmr(fmr)
+        capture = acquire(image, input, self.recipe)
         with self._reading() as header:
-            model, index = self._matcher.model(header), self._matcher.people(header)
-            [distances], owners = index.distances(model.method.encode(roi)), index.owners
-            nearest = float(distances.min()) if owners else math.inf
-            decision = judge(model, nearest, fmr, max(len(owners), 1), [capture])
-            columns = (distances <= decision.threshold).nonzero().flatten().tolist()
-            matching = {owners[column] for column in columns}
-            if len(matching) == 1 and self._matcher.vetoes(header, min(matching), roi, fmr):
-                decision = replace(decision, accepted=False, vetoed=True)
-        return Identification.of(decision, matching)
+            return self._decide(header, capture, fmr, header.people)
 
     def remove(self, id: str, *more: str) -> None:
         """Erase people's ROIs and templates, and whatever the method has learnt from them."""
@@ -214,11 +202,11 @@ class Gallery:
             for name in ids:
                 self._store.erase(self._palms(header, name))
                 del header.people[name]
-            self._matcher.forget(header)
+            self._templates.forget(header)
 
     def import_database(
         self,
-        data: Database | PathLikeText,
+        data: Data,
         *,
         samples: int | None = None,
         overwrite: bool = False,
@@ -229,19 +217,16 @@ class Gallery:
 
         With `background`, the palms only help a method to learn, and are never recognised.
         """
-        from palmtorch.data.layouts import open_database
-
         if background:
             _require_learning(self._header())
-        database = data if isinstance(data, Database) else open_database(data)
-        candidates, report = read_candidates(database, samples, input, self.recipe)
+        candidates, report = read_candidates(select(data), samples, input, self.recipe)
         mode: Mode = "background" if background else "overwrite" if overwrite else "new"
         with self._writing() as header:
             if background:
                 header.background_source = _source(data)
                 while overwrite and header.background:
                     self._store.erase(header.background.popitem()[1])
-            enrolment = Enrolment(self._store, self._matcher, header, mode)
+            enrolment = Enrolment(self._store, self._templates, header, mode)
             enrolment.run(candidates)
         report.refused |= {id: str(error) for id, error in enrolment.refused.items()}
         report.enrolled = [each.id for each in candidates if each.id not in enrolment.refused]
@@ -251,22 +236,27 @@ class Gallery:
         self,
         method: str | Method | None = None,
         settings: Mapping[str, Any] | None = None,
-        model: Model | PathLikeText | None = None,
+        model: ModelLike | None = None,
     ) -> None:
         """Make every template again from the stored ROIs, with another method if one is given."""
-        choice = Choice(method, settings, model, self.device)
+        request = ModelRequest(method, settings, model, self.device)
+        self._templates.own = request.model or self._templates.own
         with self._store.writing() as header:
-            if choice.is_given:
-                self._store.put_state(header, describe(choice.for_new(header.method), header))
-            self._matcher.rebuild(header, choice.model)
+            header.templates = frozenset()
+            if header.refits:
+                self._templates.drop_fit(header)
+            if request.is_given:
+                fields, state = request.describe(header.recipe, header.method)
+                vars(header).update(fields)
+                self._store.put_state(header, state)
+            self._templates.update(header)
 
     def warm_up(self) -> None:
         """Load everything now, so that the first decision is as quick as the rest."""
-        noise = np.random.default_rng(0).integers(256, size=(ROI_SIZE, ROI_SIZE), dtype=np.uint8)
-        capture = Capture(noise, "roi")
-        refusals(rois_of([capture]))
+        noise = torch.randint(256, (1, ROI_SIZE, ROI_SIZE), generator=torch.Generator()).byte()
+        refusals(noise)
         with self._reading() as header:
-            self._matcher.warm_up(header, rois_of([capture]))
+            self._templates.warm_up(header, noise)
 
     def backup(
         self, path: PathLikeText, *, key: PathLikeText | None = None, overwrite: bool = False
@@ -286,7 +276,7 @@ class Gallery:
         overwrite: bool = False,
     ) -> None:
         """Check a backup, and make it and its key the gallery at `path`."""
-        # Archives and memory sticks lose permissions, which must not stand in a rescue's way.
+        # Accept a key that others can read: archives and memory sticks lose permissions.
         with closing(Store(*_paths(backup, backup_key), private_key=False)) as store:
             copy_gallery(store, *_paths(path, key), overwrite)
         if keys.is_exposed(store.key_path):
@@ -303,15 +293,14 @@ class Gallery:
     @contextmanager
     def _writing(self) -> Iterator[Header]:
         with self._store.writing() as header:
-            if not self._matcher.is_current(header):
-                self._matcher.rebuild(header)
+            self._templates.update(header)
             yield header
 
     @contextmanager
     def _reading(self) -> Iterator[Header]:
         while True:
             with self._store.reading() as header:
-                if self._matcher.is_current(header):
+                if self._templates.is_current(header):
                     yield header
                     return
             with self._writing():
@@ -322,10 +311,14 @@ class Gallery:
             raise UnknownIdError(f"{self.path}: nobody is enrolled as '{id}'")
         return header.people[id]
 
-    def _fmr(self, fmr: float | None) -> float:
-        return self.fmr if fmr is None else fmr
+    def _decide(
+        self, header: Header, probe: Capture, fmr: float | None, people: Roster
+    ) -> Identification:
+        model = self._templates.model(header)
+        index = self._templates.index(model, people, "people" if people is header.people else None)
+        return model.decide(probe, index, self.fmr if fmr is None else fmr)
 
-    def _adopt_background(self, data: Database | PathLikeText, header: Header) -> None:
+    def _adopt_background(self, data: Data, header: Header) -> None:
         if header.background_source is None:
             report = self.import_database(data, background=True)
             for name, reason in (report.skipped | report.refused).items():
@@ -342,10 +335,10 @@ def _paths(path: PathLikeText, key: PathLikeText | None) -> tuple[Path, Path]:
     return gallery, keys.key_path(gallery, key)
 
 
-def _source(data: Database | PathLikeText) -> str:
+def _source(data: Data) -> str:
     return data.name if isinstance(data, Database) else str(Path(data).expanduser().resolve())
 
 
 def _require_learning(header: Header) -> None:
-    if not refits(header):
+    if not header.refits:
         raise InputError(f"{header.method} is not fitted here, so it has no use for a background.")

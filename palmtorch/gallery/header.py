@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Self
 from pydantic import BaseModel
 
 from palmtorch.gallery.keys import new_key
-from palmtorch.methods.calibration import Calibration
+from palmtorch.gallery.training import shortfall
+from palmtorch.methods import method_class
+from palmtorch.model.files import ModelSpec
 
 
 class Palm(NamedTuple):
@@ -34,11 +36,9 @@ class Header(BaseModel):
 
     Attributes:
         settings: Only those that the user gave, so that the others follow each release.
-        has_model: Whether the user's model fixes the state and the calibration.
-        made_by: The fingerprints of the unfitted method and of the checker, when the templates
-            were made. Other ones mean that they must be made again.
-        fingerprint: That of the method as it matches; None while it waits for more palms.
-        calibration: None for the one that is shipped.
+        model: The user's, or the fit on these palms. Without one, the method is as it is shipped.
+        refits: Whether the method is fitted on these palms, and so anew at each change.
+        templates: The fingerprints of the models that every palm has templates for.
         state_key: The key of what the method has learnt, if anything.
         background: Palms that only help a method to learn.
     """
@@ -46,14 +46,37 @@ class Header(BaseModel):
     recipe: str
     method: str
     settings: dict[str, Any] = {}
-    has_model: bool = False
-    made_by: tuple[str, str] = ("", "")
-    fingerprint: str | None = None
-    calibration: Calibration | None = None
+    model: ModelSpec | None = None
+    refits: bool = False
+    templates: frozenset[str] = frozenset()
     state_key: str | None = None
     people: Roster = {}
     background: Roster = {}
     background_source: str | None = None
+
+    @classmethod
+    def from_format_1(cls, fields: dict[str, Any]) -> Self:
+        """Its templates, and any fit on its palms, are made again from the ROIs at first use."""
+        if not fields["has_model"]:
+            return cls(**fields, refits=method_class(fields["method"]).learns)
+        fields["fingerprint"] = fields["calibration"]["fingerprint"]
+        return cls(**fields, model=ModelSpec(**fields))
+
+    @property
+    def has_model(self) -> bool:
+        """Whether the user gave the model."""
+        return self.model is not None and not self.refits
+
+    @property
+    def model_key(self) -> object:
+        return self.method, self.settings, self.recipe, self.model
+
+    @property
+    def needs(self) -> str | None:
+        """Why the gallery cannot decide anything yet, or None if it can."""
+        if not self.refits or self.model:
+            return None
+        return shortfall(self.method, [palm.samples for _, palm in self.palms()])
 
     def draft(self) -> Self:
         """A copy that can be changed."""

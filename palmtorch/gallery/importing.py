@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from palmtorch.data.database import Database, Sample
-from palmtorch.data.images import Grey, name_of, read_grey
+from palmtorch.data.images import Grey, name_of, read_image
 from palmtorch.errors import InputError, NoPalmError
 from palmtorch.gallery.enrolment import MAX_SAMPLES, Candidate, check_samples
 from palmtorch.gallery.ids import clean_id
@@ -42,11 +42,9 @@ def read_candidates(
 
     def cut(sample: Sample) -> Grey | str:
         try:
-            grey = read_grey(sample.image)
+            return extract(read_image(sample.image), input, recipe).roi
         except InputError as error:
             return str(error).removeprefix(f"{name_of(sample.image)}: ")
-        try:
-            return extract(grey, input, recipe).roi
         except NoPalmError as error:
             return str(error.reason)
 

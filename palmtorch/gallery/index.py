@@ -1,26 +1,29 @@
 """Templates laid out for searching, in shards, so that a change costs little."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from palmtorch.gallery.header import Palm, Roster, palms_of
-from palmtorch.methods import Method
+from palmtorch.gallery.store import ROIS, Store
+from palmtorch.model.model import Model
+from palmtorch.roi import Capture
 
 # In templates. Each shard costs every search a call, and a removal lays out its shard again.
 _SMALLEST_SHARD, _LARGEST_SHARD = 256, 16_384
 
 
-class Entry(NamedTuple):
+class PalmTemplates(NamedTuple):
     id: str
     palm: Palm
     templates: Tensor
 
 
 class _Shard(NamedTuple):
-    entries: list[Entry]
+    entries: list[PalmTemplates]
     size: int
     prepared: Any
 
@@ -28,13 +31,13 @@ class _Shard(NamedTuple):
 class Index:
     """`owners` is the ID of each template, in the order of `distances`."""
 
-    def __init__(self, method: Method) -> None:
-        self.method = method
+    def __init__(self, model: Model, store: Store) -> None:
+        self._model, self._store = model, store
         self.owners: list[str] = []
         self._shards: list[_Shard] = []
         self._roster: Roster = {}
 
-    def follow(self, roster: Roster, load: Callable[[str, Palm], Tensor]) -> None:
+    def follow(self, roster: Roster) -> None:
         """Hold exactly this roster's palms, loading only the new ones."""
         if roster == self._roster:
             return
@@ -46,19 +49,27 @@ class Index:
                 intact.append(shard)
             else:
                 loose += kept
-        loose += [Entry(id, palm, load(id, palm)) for palm, id in wanted.items()]
+        load = partial(self._store.get, kind=self._model.fingerprint)
+        loose += [PalmTemplates(id, palm, load(id, palm)) for palm, id in wanted.items()]
         self._arrange(intact, loose)
         self._roster = dict(roster)
 
-    def add(self, entries: Iterable[Entry]) -> None:
+    def add(self, entries: Iterable[PalmTemplates]) -> None:
         self._arrange(list(self._shards), list(entries))
 
     def distances(self, probes: Tensor) -> Tensor:
         """(P, ...) templates -> (P, len(owners)) on the CPU."""
-        parts = [self.method.distances(probes, shard.prepared) for shard in self._shards]
+        parts = [self._model.distances(probes, shard.prepared) for shard in self._shards]
         return torch.cat(parts, 1).cpu() if parts else torch.empty(len(probes), 0)
 
-    def _arrange(self, shards: list[_Shard], loose: list[Entry]) -> None:
+    def capture(self, column: int) -> Capture:
+        for id, palm, _ in (entry for shard in self._shards for entry in shard.entries):
+            if column < palm.samples:
+                return Capture(self._store.get(id, palm, ROIS)[column].numpy(), "roi")
+            column -= palm.samples
+        raise IndexError(column)
+
+    def _arrange(self, shards: list[_Shard], loose: list[PalmTemplates]) -> None:
         # Merging shards of like size keeps them few, and lays each template out only a few times.
         size = sum(entry.palm.samples for entry in loose)
         while size and shards and shards[-1].size <= max(2 * size, _SMALLEST_SHARD):
@@ -69,7 +80,7 @@ class Index:
         count = -(-size // _LARGEST_SHARD)
         for number in range(count):
             entries = loose[number * len(loose) // count : (number + 1) * len(loose) // count]
-            templates = torch.cat([entry.templates for entry in entries]).to(self.method.device)
-            shards.append(_Shard(entries, len(templates), self.method.prepare(templates)))
+            templates = torch.cat([entry.templates for entry in entries])
+            shards.append(_Shard(entries, len(templates), self._model.prepare(templates)))
         self._shards = shards
         self.owners = [id for s in shards for id, palm, _ in s.entries for _ in range(palm.samples)]

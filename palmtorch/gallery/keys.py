@@ -79,29 +79,18 @@ def read_key(path: Path, private: bool = True) -> bytes:
 def keep_key(path: Path, key: bytes) -> bytes:
     """Write the key unless the file exists, and return the one that it then holds."""
     if not path.exists():
-        with suppress(FileExistsError), drafting(path) as draft:
+        with suppress(FileExistsError), atomic_write(path) as draft:
             draft.write_text(f"{key.hex()}\n")
     return read_key(path)
 
 
 @contextmanager
-def drafting(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """`files.drafting`, with the new name made durable and a gallery's kind of error."""
+def atomic_write(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """`files.atomic_write`, with a gallery's kind of error."""
     try:
-        with files.drafting(path, overwrite) as draft:
+        with files.atomic_write(path, overwrite) as draft:
             yield draft
-        _sync_folder(path.parent)
     except FileExistsError:
         raise
     except OSError as error:
         raise GalleryError(f"{path}: cannot be written ({error.strerror})") from error
-
-
-def _sync_folder(folder: Path) -> None:
-    """Else a power cut could keep a gallery and lose the name of its key."""
-    if os.name == "posix":
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from palmtorch.gallery.header import Header, Palm, palms_of
-from palmtorch.gallery.matcher import needs
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Status:
     def of(cls, header: Header) -> Self:
         sizes = [palm.samples for _, palm in palms_of(header.people)]
         counts = len(header.people), len(sizes), sum(sizes), len(header.background)
-        return cls(header.method, dict(header.settings), header.recipe, *counts, needs(header))
+        return cls(header.method, dict(header.settings), header.recipe, *counts, header.needs)
 
     @property
     def ready(self) -> bool:

@@ -1,8 +1,9 @@
 """The SQLite file: a sealed header, and sealed records that only the header leads to."""
 
 import hashlib
+import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
@@ -15,9 +16,9 @@ from palmtorch.gallery import keys
 from palmtorch.gallery.errors import GalleryError
 from palmtorch.gallery.header import Header, Palm
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ROIS = "rois"
-"""The kind of record that holds a palm's ROIs. That of its templates is a method's fingerprint."""
+"""The kind of record that holds a palm's ROIs. That of its templates is a model's fingerprint."""
 STATE = "state"
 BUSY_SECONDS = 60.0
 
@@ -27,7 +28,6 @@ _SCHEMA = f"""
     PRAGMA page_size = {_PAGE_BYTES};
     PRAGMA auto_vacuum = NONE;
     PRAGMA application_id = {_APPLICATION_ID};
-    PRAGMA user_version = {FORMAT_VERSION};
     CREATE TABLE header (key_check BLOB NOT NULL, sealed BLOB NOT NULL);
     CREATE TABLE records (name BLOB, kind TEXT, sealed BLOB NOT NULL, PRIMARY KEY (name, kind));
 """
@@ -78,7 +78,7 @@ class Store:
             database.executescript(_SCHEMA)
             _put_state(database, header, state)
             _put_header(database, key, header)
-            with suppress(FileExistsError), keys.drafting(path) as draft:
+            with suppress(FileExistsError), keys.atomic_write(path) as draft:
                 draft.write_bytes(database.serialize())
 
     def close(self) -> None:
@@ -122,10 +122,10 @@ class Store:
         names = [(_name(palm.key),) for palm in palms]
         self._database.executemany("DELETE FROM records WHERE name = ?", names)
 
-    def erase_templates(self, but: str = ROIS) -> None:
-        self._database.execute(
-            "DELETE FROM records WHERE kind NOT IN (?, ?, ?)", (ROIS, STATE, but)
-        )
+    def erase_templates(self, but: Iterable[str] = ()) -> None:
+        kept = [ROIS, STATE, *but]
+        marks = ", ".join("?" * len(kept))
+        self._database.execute(f"DELETE FROM records WHERE kind NOT IN ({marks})", kept)
 
     def check(self, header: Header) -> None:
         """Open every record."""
@@ -133,9 +133,8 @@ class Store:
             raise self._error(_DAMAGED)
         self.get_state(header)
         for id, palm in header.palms():
-            is_matched = header.fingerprint and palm in header.people.get(id, ())
-            for kind in {ROIS, header.made_by[1], header.fingerprint if is_matched else ROIS}:
-                self.get(id, palm, str(kind))
+            for kind in (ROIS, *header.templates):
+                self.get(id, palm, kind)
 
     def copy_to(self, path: Path) -> None:
         with explained(path.parent), closing(sqlite3.connect(path)) as copy:
@@ -188,7 +187,11 @@ class Store:
                 raise self._error(f"{self.key_path} is not the key of this gallery")
             sealed, salt = sealed[: -keys.KEY_BYTES], sealed[-keys.KEY_BYTES :]
             text = keys.unseal(keys.derive(self.key, "header", salt), sealed, f"format {version}")
-        return Header.model_validate_json(text)
+        return (
+            Header.from_format_1(json.loads(text))
+            if version == 1
+            else Header.model_validate_json(text)
+        )
 
     def _get(self, key: str, kind: str, id: str) -> dict[str, Tensor]:
         query = "SELECT sealed FROM records WHERE name = ? AND kind = ?"
@@ -257,5 +260,6 @@ def _put_header(database: sqlite3.Connection, key: bytes, header: Header) -> Non
     # and with it the keys to whatever is left of removed records.
     text, salt = header.model_dump_json().encode().ljust(_PAGE_BYTES), keys.new_key()
     sealed = keys.seal(keys.derive(key, "header", salt), text, f"format {FORMAT_VERSION}")
+    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
     database.execute("DELETE FROM header")
     database.execute("INSERT INTO header VALUES (?, ?)", (_key_check(key), sealed + salt))

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from palmtorch.data.notes import counted
 from palmtorch.errors import InputError
 from palmtorch.methods import Method
-from palmtorch.methods.model import Model
+from palmtorch.metrics.scores import Scores
+from palmtorch.model.calibration import Calibration
+from palmtorch.model.model import Model
+from palmtorch.notes import counted
 
 # Together they give the 10,000 impostor pairs that a calibration needs.
 FEWEST_PALMS, FEWEST_SAMPLES = 30, 120
@@ -30,17 +32,12 @@ def shortfall(name: str, sizes: Sequence[int]) -> str | None:
     )
 
 
-def train(method: Method, rois: Tensor, sizes: Sequence[int]) -> tuple[Model, Tensor]:
+def train(method: Method, recipe: str, rois: Tensor, sizes: Sequence[int]) -> tuple[Model, Tensor]:
     """Fit on (N, 128, 128) ROIs, `sizes` of each palm in turn; return the model and N templates.
 
     A fit pushes its own palms apart, so they say nothing about strangers. Each fifth of the palms
     therefore plays the strangers to a fit on the rest, and those distances set the thresholds.
     """
-    from palmtorch.evaluation.calibration import calibration_of
-    from palmtorch.evaluation.scores import Scores
-    from palmtorch.methods.projected import ProjectedMethod
-
-    assert isinstance(method, ProjectedMethod)
     if len(rois) > MOST_SAMPLES:
         raise InputError(
             f"{method.name} is refitted at each change, and takes at most {MOST_SAMPLES:,} "
@@ -50,7 +47,7 @@ def train(method: Method, rois: Tensor, sizes: Sequence[int]) -> tuple[Model, Te
     counts = torch.tensor(sizes, device=method.device)
     palms = torch.repeat_interleave(counts)
     folds = (counts.argsort(stable=True).argsort() % _FOLDS)[palms]  # Dealt by size, to be even.
-    features = method.features(rois)
+    features = method.features(rois.to(method.device))
 
     relative = []
     for fold in range(_FOLDS):
@@ -61,7 +58,9 @@ def train(method: Method, rois: Tensor, sizes: Sequence[int]) -> tuple[Model, Te
     templates = method.fit_features(features, palms)
     impostor = Scores.of(torch.cat(relative) * _scale(method, templates, palms))
     source = f"{counted(len(sizes), 'palm')}, each a stranger to a fit on the others"
-    return Model(method, calibration_of(method, impostor, source)), templates
+    return Model(
+        method, Calibration.measure(method.fingerprint, recipe, source, impostor)
+    ), templates
 
 
 def _scale(method: Method, templates: Tensor, palms: Tensor) -> Tensor:

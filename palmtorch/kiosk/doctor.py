@@ -8,14 +8,14 @@ import torch
 from palmtorch.data.synthetic.hands import synthetic_hand
 from palmtorch.devices import resolve_device
 from palmtorch.errors import PalmtorchError
-from palmtorch.gallery.comparison import compare
+from palmtorch.kiosk.admin.service import AdminService
 from palmtorch.kiosk.config import Config
 from palmtorch.kiosk.devices import open_devices
-from palmtorch.kiosk.health import check_log, running_health
-from palmtorch.kiosk.monitor import check_clock, check_gallery
-from palmtorch.kiosk.occupancy import is_occupied
-from palmtorch.kiosk.office import Office
+from palmtorch.kiosk.health.folder_lock import is_locked
+from palmtorch.kiosk.health.monitor import check_clock, check_gallery
+from palmtorch.kiosk.health.status import check_log, running_health
 from palmtorch.kiosk.simulation import simulate
+from palmtorch.model.comparison import compare
 from palmtorch_hardware import Health
 
 
@@ -29,13 +29,13 @@ def examine(config: Config | None, device: str | None = None) -> dict[str, Healt
     if config is None:
         with simulate() as simulation:
             simulation.kiosk.monitor.check_now()
-            parts = simulation.kiosk.board.parts
+            parts = simulation.kiosk.health_status.parts
         return findings | {
             part: Health(parts[part].ok, "simulated" if parts[part].ok else parts[part].detail)
             for part in ("camera", "lock", "gallery")
         }
-    with Office(config) as office:
-        return findings | _check_hardware(office) | _check_files(office)
+    with AdminService(config) as admin:
+        return findings | _check_hardware(admin) | _check_files(admin)
 
 
 def _attempt(check: Callable[[], Health]) -> Health:
@@ -65,33 +65,33 @@ def _check_match(device: str) -> Health:
     )
 
 
-def _check_hardware(office: Office) -> dict[str, Health]:
-    config = office.config
-    if is_occupied(config.folder):  # the devices are the kiosk's, so ask it
-        return running_health(office.records)
+def _check_hardware(admin: AdminService) -> dict[str, Health]:
+    config = admin.config
+    if is_locked(config.folder):  # the devices are the kiosk's, so ask it
+        return running_health(admin.records)
     with open_devices(config) as devices:
-        findings = {"camera": devices.eye.check(lit=True), "lock": devices.lock.check()}
-        return findings | ({"lights": devices.eye.lights.check()} if config.lights else {})
+        findings = {"camera": devices.lit_camera.check(lit=True), "lock": devices.lock.check()}
+        return findings | ({"lights": devices.lit_camera.lights.check()} if config.lights else {})
 
 
-def _check_files(office: Office) -> dict[str, Health]:
-    has_password = office.password_hash is not None
+def _check_files(admin: AdminService) -> dict[str, Health]:
+    has_password = admin.password_hash is not None
     return {
-        "gallery": _attempt(lambda: _check_people(office)),
-        "log": check_log(office.records, write=True),
-        "clock": check_clock(office),
+        "gallery": _attempt(lambda: _check_people(admin)),
+        "log": check_log(admin.records, write=True),
+        "clock": check_clock(admin),
         "password": Health(
             has_password, "set" if has_password else "not set: run `palmtorch operator password`"
         ),
     }
 
 
-def _check_people(office: Office) -> Health:
-    health = check_gallery(office)
+def _check_people(admin: AdminService) -> Health:
+    health = check_gallery(admin)
     if not health.ok:
         return health
-    office.gallery.warm_up()
-    broken = [each.person.id for each in office.roster() if each.standing.endswith("missing")]
+    admin.gallery.warm_up()
+    broken = [each.person.id for each in admin.roster() if each.standing.endswith("missing")]
     if broken:
         return Health(False, f"palm or PIN missing, so invite again: {', '.join(broken)}")
     return health

@@ -14,12 +14,12 @@ import numpy as np
 from palmtorch.data.images import Grey
 from palmtorch.data.synthetic.hands import empty_scene, synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_database
-from palmtorch.kiosk import credentials
+from palmtorch.kiosk.admin import credentials
+from palmtorch.kiosk.admin.service import AdminService
 from palmtorch.kiosk.config import Config
-from palmtorch.kiosk.office import Office
-from palmtorch.kiosk.records.events import Kind
-from palmtorch.kiosk.screens import Step
+from palmtorch.kiosk.records.events import EventKind
 from palmtorch.kiosk.service import Kiosk, open_kiosk
+from palmtorch.kiosk.visits.screens import Step
 from palmtorch_hardware.simulators import SimulatedLcus1, SimulatedModbusRelay, SimulatedSource
 
 _RESIDENTS = {"1001": "2580", "1002": "1379", "1003": "8642"}  # ID and PIN
@@ -83,15 +83,15 @@ class Simulation:
     def crowd(self) -> list[SyntheticPerson]:
         """Everybody who can be presented, with those whom the operator has invited."""
         known = {person.id for person in self.people}
-        invited = self.kiosk.office.records.people.all()
+        invited = self.kiosk.admin.records.people.all()
         return self.people + [SyntheticPerson(each.id) for each in invited if each.id not in known]
 
     def invite(self) -> SyntheticPerson:
         """Invite one more person, and have them step up."""
-        office = self.kiosk.office
+        admin = self.kiosk.admin
         taken = {person.id for person in self.crowd()}
         person_id = next(str(n) for n in range(1001, 10**9) if str(n) not in taken)
-        person = SyntheticPerson(person_id, code=office.invite(person_id, name=_name(person_id)))
+        person = SyntheticPerson(person_id, code=admin.invite(person_id, name=_name(person_id)))
         self.people.append(person)
         self.presented = person_id
         return person
@@ -125,13 +125,15 @@ def _name(person_id: str) -> str:
     return f"Synthetic person {person_id}"
 
 
-def enrol_synthetic(office: Office, person_id: str, images: Sequence[Grey], pin: str = "") -> None:
+def enrol_synthetic(
+    admin: AdminService, person_id: str, images: Sequence[Grey], pin: str = ""
+) -> None:
     """Skip the screens, for someone who does not exist and so has no consent to give."""
-    office.invite(person_id, name=_name(person_id))
-    office.gallery.enroll(person_id, list(images))
-    hashed = credentials.hash_secret(office.digest(pin)) if pin else None
-    office.records.people.change(person_id, enrolled=office.clock.now(), pin=hashed, code=None)
-    office.records.events.log(Kind.ENROLLED, person_id, "synthetic")
+    admin.invite(person_id, name=_name(person_id))
+    admin.gallery.enroll(person_id, list(images))
+    hashed = credentials.hash_secret(admin.digest(pin)) if pin else None
+    admin.records.people.change(person_id, enrolled=admin.clock.now(), pin=hashed, code=None)
+    admin.records.events.log(EventKind.ENROLLED, person_id, "synthetic")
 
 
 @contextmanager
@@ -154,14 +156,14 @@ def simulate(
         simulation = Simulation(relay, lights, fps)
         for person_id, pin in _RESIDENTS.items() if residents else ():
             simulation.people.append(SyntheticPerson(person_id, pin if config.entry.pin else ""))
-        with Office(config) as office:
-            office.set_password(simulation.password)
+        with AdminService(config) as admin:
+            admin.set_password(simulation.password)
             for person in simulation.people:
                 captures = range(config.enrolment.samples)
                 hands = [synthetic_hand(int(person.id), capture).image for capture in captures]
-                enrol_synthetic(office, person.id, hands, person.pin)
-            if not office.gallery.ready:  # the method learns, and needs more palms than these
-                office.gallery.import_database(synthetic_database(60, 2), background=True)
+                enrol_synthetic(admin, person.id, hands, person.pin)
+            if not admin.gallery.ready:  # the method learns, and needs more palms than these
+                admin.gallery.import_database(synthetic_database(60, 2), background=True)
         simulation.kiosk = stack.enter_context(open_kiosk(config, simulation.camera))
         stack.callback(simulation.camera.repair)
         simulation.presented = next((person.id for person in simulation.people), None)

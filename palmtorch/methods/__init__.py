@@ -9,8 +9,6 @@ import torch
 from palmtorch.errors import InputError
 from palmtorch.methods.base import Method
 
-__all__ = ["DEFAULT_METHOD", "METHODS", "Method", "create_method", "create_methods", "method_class"]
-
 DEFAULT_METHOD = "elastic"
 
 # By name, so that a command imports only the method that it runs.
@@ -34,6 +32,10 @@ def method_class(name: str) -> type[Method]:
         raise InputError(f"Unknown method '{name}'. Choose from: {', '.join(METHODS)}.")
     module, _, title = _CLASSES[name].partition(".")
     return getattr(import_module(f"{__name__}.{module}"), title)
+
+
+def is_built_in(method: Method) -> bool:
+    return method.name in _CLASSES and type(method) is method_class(method.name)
 
 
 def create_method(

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -17,6 +18,13 @@ from palmtorch.progress import track
 from palmtorch_kernels.batching import map_batches
 
 
+class Training(NamedTuple):
+    """A digest of each ROI that a method was fitted on, and the recipe if it cut them."""
+
+    rois: frozenset[str]
+    recipe: str | None
+
+
 class Method(ABC):
     """Turns ROIs into templates, and pairs of templates into distances.
 
@@ -28,6 +36,11 @@ class Method(ABC):
     learns: ClassVar[bool] = False
     revision: ClassVar[int] = 1
     """Raised whenever the same settings come to give other templates or distances."""
+    needs_veto: ClassVar[bool] = False
+    """Whether it can take two covered or blurred palms for one, which no calibration foresees."""
+    frozen = False
+    """Whether its fit is final, as in a model. Nothing fits it again."""
+    training: Training | None = None
 
     class Settings(BaseModel):
         """What `--set` can change."""
@@ -41,6 +54,18 @@ class Method(ABC):
         except ValidationError as error:
             raise InputError(self._explain(error)) from None
 
+    @property
+    def needs_fit(self) -> bool:
+        return self.learns and not self.frozen
+
+    def freeze(self) -> Self:
+        """Itself if no fit can change it, and otherwise a frozen copy."""
+        if not self.needs_fit:
+            return self
+        copy = deepcopy(self)
+        copy.frozen = True
+        return copy
+
     def check_fit(self, images: int, palms: int) -> None:  # noqa: B027
         """Raise an `InputError` now if a fit of this size is bound to fail."""
 
@@ -51,6 +76,18 @@ class Method(ABC):
     @abstractmethod
     def encode(self, rois: Tensor) -> Tensor:
         """(N, 128, 128) uint8 -> (N, ...) templates."""
+
+    def features(self, rois: Tensor) -> Tensor:
+        """The part of `fit` and `encode` that no fit changes, for callers that fit many times."""
+        return rois
+
+    def fit_features(self, features: Tensor, palms: Tensor) -> Tensor:
+        """The rest of `fit`."""
+        return self.fit(features, palms)
+
+    def project(self, features: Tensor) -> Tensor:
+        """The rest of `encode`."""
+        return self.encode(features)
 
     def prepare(self, templates: Tensor) -> Any:
         """(G, ...) templates -> a gallery, laid out once for many calls of `distances`."""
@@ -71,7 +108,7 @@ class Method(ABC):
 
     @property
     def fingerprint(self) -> str:
-        """Equal only for methods that give the same distances. It keys thresholds and templates."""
+        """Equal only for methods that give the same distances."""
         recipe = [self.name, self.revision, self.settings.model_dump(mode="json")]
         state = dict(sorted(self.state().items()))
         return digest([*recipe, *state], *state.values())

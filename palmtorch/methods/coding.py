@@ -28,6 +28,7 @@ _BYTES_EACH = 250_000
 
 
 class CodingMethod(Method):
+    needs_veto = True
     planes: ClassVar[int]
     layers: ClassVar[int] = 1
 

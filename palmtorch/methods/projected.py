@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import fields
-from typing import Protocol
+from typing import Protocol, Self
 
 import torch
 from torch import Tensor
@@ -29,19 +30,18 @@ class Extractor(Protocol):
 
 
 class ProjectedMethod(Method):
-    """Features, then a solver, then a vector distance.
+    """Features, then a solver, then a vector distance."""
 
-    `features`, `fit_features` and `project` are the halves of `fit` and `encode`, for callers that
-    use the same features more than once.
-    """
-
-    learns = True
+    learns = needs_veto = True
 
     class Settings(Method.Settings):
         distance: Metric
 
     settings: Settings
     _projection: Projection | None = None
+
+    def __deepcopy__(self, _: object) -> Self:
+        return copy(self)  # A fit replaces the projection and never changes it.
 
     @property
     @abstractmethod

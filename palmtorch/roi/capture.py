@@ -1,21 +1,36 @@
 """From any image, a whole hand or an ROI that is already cut, to a checked ROI."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from palmtorch.data.images import Grey, ImageLike, as_roi, name_of, read_grey
+from palmtorch.data.images import (
+    Grey,
+    ImageLike,
+    NamedImage,
+    as_roi,
+    name_of,
+    read_image,
+    recipe_tag,
+)
 from palmtorch.errors import InputError, NoPalmError
 from palmtorch.roi.hand import Hand, cut_roi, locate_hand
 from palmtorch.roi.landmarks import find_landmarks
 from palmtorch.roi.quality import refusals
-from palmtorch.roi.recipes import DEFAULT_RECIPE, resolve_recipe
+from palmtorch.roi.recipes import resolve_recipe
 from palmtorch.roi.silhouette import Silhouette, silhouettes
 from palmtorch.roi.valleys import find_valleys
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 InputKind = Literal["auto", "roi", "hand"]
+Probe: TypeAlias = "ImageLike | Capture"
 
 # Sides of a square image, in pixels. Between the two, its content decides.
 _SMALLEST_HAND, _LARGEST_ROI = 170, 320
@@ -29,7 +44,7 @@ class Capture:
     roi: Grey
     kind: Literal["roi", "hand"]
     hand: Hand | None = None
-    recipe: str | None = None  # by which the hand was cut
+    recipe: str | None = None  # by which it was cut, if that is known
 
 
 def guess_input(grey: Grey) -> Literal["roi", "hand"]:
@@ -51,25 +66,51 @@ def _is_on_a_background(shape: Silhouette) -> bool:
     return stark or find_landmarks(shape, find_valleys(shape)) is not None
 
 
-def extract(grey: Grey, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE) -> Capture:
-    """The ROI of an (H, W) image, with its quality unchecked. Raises NoPalmError."""
+def extract(image: NamedImage, input: InputKind = "auto", recipe: str | None = None) -> Capture:
+    """The ROI of an image, with its quality unchecked. Raises NoPalmError."""
     if input not in get_args(InputKind):
         raise InputError(f"The input is auto, roi or hand, not '{input}'.")
-    if (guess_input(grey) if input == "auto" else input) == "roi":
-        return Capture(as_roi(grey), "roi")
-    hand = locate_hand(grey, recipe)
-    return Capture(cut_roi(grey, hand), "hand", hand, resolve_recipe(recipe))
+    if (guess_input(image.grey) if input == "auto" else input) == "roi":
+        _check_recipe(image.name, image.recipe, recipe)
+        return Capture(as_roi(image.grey), "roi", recipe=image.recipe)
+    hand = locate_hand(image.grey, recipe := resolve_recipe(recipe))
+    return Capture(cut_roi(image.grey, hand), "hand", hand, recipe)
 
 
-def acquire(image: ImageLike, input: InputKind = "auto", recipe: str = DEFAULT_RECIPE) -> Capture:
+def acquire(image: Probe, input: InputKind = "auto", recipe: str | None = None) -> Capture:
     """Read an image, cut its ROI and check that it can be matched. Raises NoPalmError."""
-    import torch
-
+    if isinstance(image, Capture):
+        _check_recipe("This capture", image.recipe, recipe)
+        return image
     try:
-        capture = extract(read_grey(image), input, recipe)
+        return check_quality(extract(read_image(image), input, recipe))
     except NoPalmError as error:
         raise NoPalmError(error.reason, name_of(image)) from None
-    [reason] = refusals(torch.tensor(capture.roi)[None])
+
+
+def check_quality(capture: Capture) -> Capture:
+    [reason] = refusals(stack_rois([capture]))
     if reason:
-        raise NoPalmError(reason, name_of(image))
+        raise NoPalmError(reason)
     return capture
+
+
+def stack_rois(captures: Iterable[Capture]) -> Tensor:
+    """(N, 128, 128) uint8."""
+    import torch
+
+    return torch.from_numpy(np.stack([capture.roi for capture in captures]))
+
+
+def recorded_recipe(images: Iterable[Probe]) -> str | None:
+    """The recipe that cut the first of these images to record one."""
+    recipes = (it.recipe if isinstance(it, Capture) else recipe_tag(it) for it in images)
+    return next(filter(None, recipes), None)
+
+
+def _check_recipe(name: str, cut_by: str | None, wanted: str | None) -> None:
+    if cut_by and wanted and cut_by != resolve_recipe(wanted):
+        raise InputError(
+            f"{name}: it was cut by {cut_by}, but the recipe here is {resolve_recipe(wanted)}. "
+            "Use one recipe throughout, since the thresholds depend on it."
+        )

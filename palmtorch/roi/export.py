@@ -12,9 +12,9 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from palmtorch.data.files import absolute, list_folder
-from palmtorch.data.images import read_grey
+from palmtorch.data.images import RECIPE_TAG, read_image
 from palmtorch.errors import InputError, NoPalmError
-from palmtorch.roi.capture import InputKind, acquire
+from palmtorch.roi.capture import InputKind, check_quality, extract
 from palmtorch.roi.drawing import draw_hand
 
 # Hidden, so that the folder around it is a database of ROIs and nothing else.
@@ -66,20 +66,19 @@ def _run(job: Job, input: InputKind, recipe: str) -> dict[str, Any]:
     result: dict[str, Any] = {"path": str(job.source)}
     result |= dict.fromkeys(("input", "roi", "picture", "valleys", "corners", "refusal", "error"))
     try:
-        grey = read_grey(job.source)
+        image = read_image(job.source)
+        capture = check_quality(extract(image, input, recipe))
     except InputError as error:
         return result | {"error": str(error)}
-    try:
-        capture = acquire(grey, input, recipe)
     except NoPalmError as error:
         for stale in (job.roi, job.picture):
             stale.unlink(missing_ok=True)
         return result | {"refusal": error.reason}
 
-    _save(Image.fromarray(capture.roi), job.roi)
+    _save(Image.fromarray(capture.roi), job.roi, capture.recipe)
     result |= {"input": capture.kind, "roi": str(job.roi)}
     if capture.hand:
-        picture = Image.fromarray(draw_hand(grey, capture.hand))
+        picture = Image.fromarray(draw_hand(image.grey, capture.hand))
         picture.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
         _save(picture, job.picture)
         result["picture"] = str(job.picture)
@@ -137,8 +136,10 @@ def _is_ours(path: Path) -> bool:
         return False
 
 
-def _save(picture: Image.Image, path: Path) -> None:
+def _save(picture: Image.Image, path: Path, recipe: str | None = None) -> None:
     notes = PngInfo()
+    if recipe:
+        notes.add_text(RECIPE_TAG, recipe)
     notes.add_text("Software", _SOFTWARE)
     path.parent.mkdir(parents=True, exist_ok=True)
     picture.save(path, pnginfo=notes, compress_level=1)

@@ -16,7 +16,7 @@ _MIN_FILL = 0.93  # of the picture's hull; a hand on a flat background fills far
 _MIN_SHARE, _MAX_SHARE = 0.1, 0.995  # of the image
 
 
-class Frame(NamedTuple):
+class PictureArea(NamedTuple):
     picture: NDArray  # (H, W), 255 on the picture and 0 on any padding around it
     inner: NDArray  # the same, less the picture's edge
     border: NDArray  # (N, 2) x and y along that edge
@@ -30,7 +30,7 @@ def padding_level(grey: NDArray) -> int | None:
     return max(levels, key=levels.count, default=None)
 
 
-def find_frame(grey: NDArray, padding: int | None) -> Frame:
+def find_frame(grey: NDArray, padding: int | None) -> PictureArea:
     picture: NDArray = np.full_like(grey, 255)
     if padding is not None and (hull := _inside_padding(grey, padding)) is not None:
         # Along its edge the picture is blended with the padding.
@@ -38,7 +38,7 @@ def find_frame(grey: NDArray, padding: int | None) -> Frame:
         picture = within if np.count_nonzero(within) > _MIN_SHARE * grey.size else picture
     inner = cv2.erode(picture, np.ones((5, 5), np.uint8), borderValue=(0,))
     borders, _ = cv2.findContours(picture, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return Frame(picture, inner, np.concatenate(borders)[:, 0])
+    return PictureArea(picture, inner, np.concatenate(borders)[:, 0])
 
 
 def _inside_padding(grey: NDArray, level: int) -> NDArray | None:

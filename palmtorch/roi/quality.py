@@ -23,7 +23,7 @@ def refusals(rois: Tensor) -> list[Refusal | None]:
     """For each of (N, 128, 128) uint8 ROIs, why it cannot be matched, or None if it can."""
     from palmtorch.features.detail import has_palm_detail
 
-    # One gate decides. The causes only name its refusals, so none turns away a usable palm.
+    # Only `has_palm_detail` refuses an ROI. `_cause` then finds the best advice.
     usable = has_palm_detail(rois).tolist()
     return [None if good else _cause(rois[i].cpu().numpy()) for i, good in enumerate(usable)]
 

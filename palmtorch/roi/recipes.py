@@ -66,10 +66,7 @@ def _three_valley(shape: Silhouette, valleys: Landmarks) -> Axes:
     return Axes(midpoints[0], midpoints[1] - midpoints[0])
 
 
-RECIPES: dict[str, Recipe] = {
-    "two-gap/1": _two_gap,
-    "three-valley/1": _three_valley,
-}
+RECIPES: dict[str, Recipe] = {"two-gap/1": _two_gap, "three-valley/1": _three_valley}
 
 
 def resolve_recipe(name: str | None) -> str:

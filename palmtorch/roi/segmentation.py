@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from palmtorch.roi.frame import Frame
+from palmtorch.roi.frame import PictureArea
 
 _LEVELS = np.arange(256.0)
 _MIN_CONTRAST = 3  # grey levels between hand and background
@@ -32,7 +32,7 @@ class Tones:
     faint: bool  # whether the threshold is so low that only a rig's black background stays out
 
 
-def segmentations(grey: NDArray, frame: Frame) -> Iterator[tuple[NDArray, NDArray, Tones]]:
+def segmentations(grey: NDArray, frame: PictureArea) -> Iterator[tuple[NDArray, NDArray, Tones]]:
     """(H, W) binary images of what might be skin, the likeliest first, each with its source."""
     counts = _histogram(grey, frame)
     rim = grey[frame.border[:, 1], frame.border[:, 0]]
@@ -53,11 +53,11 @@ def segmentations(grey: NDArray, frame: Frame) -> Iterator[tuple[NDArray, NDArra
             yield binary & frame.picture, source, tones
 
 
-def _histogram(grey: NDArray, frame: Frame) -> NDArray:
+def _histogram(grey: NDArray, frame: PictureArea) -> NDArray:
     return np.bincount(grey[::3, ::3][frame.picture[::3, ::3] > 0], minlength=256)
 
 
-def _evenly_lit(grey: NDArray, frame: Frame) -> NDArray:
+def _evenly_lit(grey: NDArray, frame: PictureArea) -> NDArray:
     """The image with a light background's slope and vignette divided out.
 
     One side of a wall or a sheet of paper is often darker than the skin on the other side.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmtorch.data.images import Grey
-from palmtorch.roi.frame import Frame, find_frame, padding_level
+from palmtorch.roi.frame import PictureArea, find_frame, padding_level
 from palmtorch.roi.geometry import Axes, as_complex, sample_square
 from palmtorch.roi.segmentation import Tones, segmentations
 
@@ -34,7 +34,7 @@ class Silhouette:
     radius: float
     tones: Tones
     grey: Grey  # the reduced image, evenly lit if its background is light
-    frame: Frame
+    frame: PictureArea
     mask: Grey  # SKIN, BACKGROUND or UNSEEN for each of its pixels
     reduction: int
 
@@ -120,7 +120,9 @@ def silhouettes(grey: Grey) -> Iterator[Silhouette]:
             yield _silhouette(source, frame, outline, holes, reduction, tones)
 
 
-def _largest_borders(binary: NDArray, frame: Frame) -> Iterator[tuple[NDArray, list[NDArray]]]:
+def _largest_borders(
+    binary: NDArray, frame: PictureArea
+) -> Iterator[tuple[NDArray, list[NDArray]]]:
     """The outer border and the holes of the two largest shapes."""
     borders, tree = cv2.findContours(binary, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     parents = {i: tree[0, i, 3] for i, border in enumerate(borders) if len(border) > 24}
@@ -130,7 +132,7 @@ def _largest_borders(binary: NDArray, frame: Frame) -> Iterator[tuple[NDArray, l
             yield borders[shape], [borders[i] for i, parent in parents.items() if parent == shape]
 
 
-def _is_backdrop(border: NDArray, frame: Frame) -> bool:
+def _is_backdrop(border: NDArray, frame: PictureArea) -> bool:
     """Whether the shape runs along most of the picture's edge."""
     x, y = border[:, 0].T
     return bool(np.count_nonzero(frame.inner[y, x] == 0) > _MAX_CONTACT * len(frame.border))
@@ -138,7 +140,7 @@ def _is_backdrop(border: NDArray, frame: Frame) -> bool:
 
 def _silhouette(
     small: NDArray,
-    frame: Frame,
+    frame: PictureArea,
     outline: NDArray,
     holes: list[NDArray],
     reduction: int,

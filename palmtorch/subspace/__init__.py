@@ -3,5 +3,3 @@
 from palmtorch.subspace.fisher import fit_fld, fit_kfd
 from palmtorch.subspace.principal import fit_kpca, fit_pca
 from palmtorch.subspace.projection import Fitted, Projection
-
-__all__ = ["Fitted", "Projection", "fit_fld", "fit_kfd", "fit_kpca", "fit_pca"]

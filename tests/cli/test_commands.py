@@ -9,7 +9,7 @@ from palmtorch import evaluate
 from palmtorch.cli.options import METHODS_HELP
 from palmtorch.data.synthetic.palms import synthetic_database
 from palmtorch.methods import METHODS
-from palmtorch.percent import percent
+from palmtorch.notes import percent
 
 
 def test_evaluate_says_what_it_found(cli, roi_folder):

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
+from palmtorch.kiosk.admin.service import AdminService
 from palmtorch.kiosk.config import load_config
-from palmtorch.kiosk.office import Office
 from palmtorch.kiosk.service import open_kiosk
 from palmtorch_hardware.simulators import SimulatedArduino
 from tests.kiosk.rig import be_patient
@@ -30,8 +30,8 @@ def settings(tmp_path, board):
     path = tmp_path / "kiosk.toml"
     camera = '[camera]\nsource = "door.avi"\nsettle_seconds = 0'
     path.write_text(f'[lock]\ntype = "arduino"\nport = "{board.port}"\n{camera}')
-    with Office(load_config(path)) as office:
-        office.set_password("correct horse battery")
+    with AdminService(load_config(path)) as admin:
+        admin.set_password("correct horse battery")
     return path
 
 

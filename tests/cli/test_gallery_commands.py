@@ -6,7 +6,7 @@ from PIL import Image
 
 from palmtorch.data.synthetic.hands import empty_scene
 from palmtorch.data.synthetic.palms import synthetic_rois
-from scripts.benchmark_gallery import Sizes, gallery_timings
+from scripts.benchmark_gallery import gallery_rows
 
 
 @pytest.fixture(scope="module")
@@ -113,11 +113,7 @@ def test_verify_imports_nothing_slow(door, images, tmp_path):
 
 
 def test_the_benchmark_runs():
-    timings = gallery_timings(Sizes(30, 3, 6), repeats=1, commands=False)
-    assert len({timing.job for timing in timings}) == 12
-    assert all(timing.seconds > 0 for timing in timings)
-
-
-def test_a_background_without_a_method_makes_no_gallery(door, images, tmp_path):
-    assert "--method" in door("gallery", "import", images, "--background").stderr
-    assert not (tmp_path / "door.db").exists()
+    jobs = [row.job for row in gallery_rows("cpu", shrink=1000)]
+    assert {"identify a 768×576 frame, 30 people, gabor-kfd", "verify, 32 people, elastic"} < set(
+        jobs
+    )

@@ -9,9 +9,9 @@ import httpx
 import psutil
 import pytest
 
-from palmtorch.kiosk import credentials
+from palmtorch.kiosk.admin import credentials
+from palmtorch.kiosk.admin.service import AdminService
 from palmtorch.kiosk.config import load_config
-from palmtorch.kiosk.office import Office
 
 
 @pytest.fixture
@@ -76,8 +76,8 @@ def test_people_and_events(operator):
 def test_the_password_comes_from_stdin_and_must_be_long(operator, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "stdin", io.StringIO("short\ncorrect horse battery\r\n"))
     assert [operator("password").status for _ in range(2)] == [2, 0]
-    with Office(load_config(tmp_path / "kiosk.toml")) as office:
-        assert credentials.matches("correct horse battery", office.password_hash)
+    with AdminService(load_config(tmp_path / "kiosk.toml")) as admin:
+        assert credentials.matches("correct horse battery", admin.password_hash)
 
 
 def test_health_says_when_no_kiosk_is_running(operator):

@@ -5,11 +5,12 @@ from itertools import product
 import cv2
 import pytest
 
-from palmtorch import Model
+from palmtorch import Model, evaluate
 from palmtorch.data.synthetic.hands import synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_database
+from palmtorch.evaluation.distributed import ProcessGroup
 from palmtorch.evaluation.experiment import Experiment
-from palmtorch.evaluation.team import Team
+from palmtorch.evaluation.reading import RoiReader
 
 PCA = "--method", "compindex-pca"
 
@@ -65,7 +66,7 @@ def test_scores_gives_the_figures_of_the_evaluation_that_exported_them(cli, data
     ],
 )
 def test_a_mistake_is_refused_before_any_work(cli, data, tmp_path, monkeypatch, arguments, message):
-    monkeypatch.setattr(Experiment, "acquired", lambda *_: pytest.fail("images were read"))
+    monkeypatch.setattr(RoiReader, "start", lambda *_: pytest.fail("images were read"))
     (file := tmp_path / "report.html").write_text("mine")
     given = [it.format(file=file, folder=tmp_path, data=data) for it in arguments]
     outcome = cli("evaluate", data, *given)
@@ -76,8 +77,12 @@ def test_a_mistake_is_refused_before_any_work(cli, data, tmp_path, monkeypatch, 
 
 @pytest.mark.parametrize("command", [["evaluate", *PCA], ["reproduce"]])
 def test_only_the_first_process_writes(cli, data, tmp_path, monkeypatch, command):
-    monkeypatch.setattr(Team, "join", lambda device, join=Team.join: Team(join(device).device, 1))
-    monkeypatch.setattr(Experiment, "run", lambda *_: None)
+    monkeypatch.setattr(
+        ProcessGroup,
+        "join",
+        lambda device, join=ProcessGroup.join: ProcessGroup(join(device).device, 1),
+    )
+    monkeypatch.setattr(Experiment, "evaluate", lambda *_: None)
     outcome = cli(*command, data, "--out", tmp_path / "out")
     assert (outcome.status, outcome.stdout, list(tmp_path.iterdir())) == (0, "", [])
 
@@ -97,7 +102,7 @@ def test_a_saved_model_scores_the_same_but_never_the_images_of_its_fit(cli, data
         assert outcome.status == 2
         assert "flatters" in outcome.stderr
 
-    Model(Model.load(model).method).save(tmp_path / "plain")
+    evaluate(data, "compindex-pca").model.save(tmp_path / "plain")
     assert "does not record" in cli("evaluate", data, "--model", tmp_path / "plain").stdout
 
 

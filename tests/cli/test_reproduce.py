@@ -6,8 +6,9 @@ import pytest
 import palmtorch
 from palmtorch.data.synthetic.hands import empty_scene, synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_database
-from palmtorch.evaluation.report import writing
-from palmtorch.methods.projected import ProjectedMethod
+from palmtorch.features.magnitudes import GaborMagnitudes
+from palmtorch.features.wavelet import CompetitiveIndex
+from palmtorch.report import writing
 
 
 def save(folder, name, image):
@@ -19,15 +20,16 @@ def test_the_tables_hold_what_evaluate_measures(cli, tmp_path, monkeypatch):
     data, out = tmp_path / "synthetic", tmp_path / "out"
     for number, sample in enumerate(synthetic_database(10, 4).samples):
         save(data / sample.palm / f"session{sample.session}", number, sample.image)
-    encoded, features = Counter(), ProjectedMethod.features
+    encoded = Counter()
+    for kind in (GaborMagnitudes, CompetitiveIndex):
 
-    def counting(method, rois):
-        encoded[getattr(method.settings, "wavelet", "gabor")] += len(rois)
-        return features(method, rois)
+        def counting(extractor, rois, call=kind.__call__):
+            encoded[extractor] += len(rois)
+            return call(extractor, rois)
 
-    monkeypatch.setattr(ProjectedMethod, "features", counting)
+        monkeypatch.setattr(kind, "__call__", counting)
     found = cli("reproduce", data, "--out", out, "--json").json
-    assert list(encoded.values()) == [80] * 7
+    assert list(encoded.values()) == [80, 40, *[80] * 6]  # The 40 probes are timed.
     assert found["skipped"] == []
 
     tables = found["tables"]

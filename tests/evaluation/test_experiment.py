@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from palmtorch import Database, InputError, NoPalmError, evaluate
 from palmtorch.data.protocols import PROTOCOLS
 from palmtorch.data.synthetic.palms import synthetic_database
-from palmtorch.evaluation.pairing import Pairing
-from palmtorch.evaluation.results import Metrics
-from palmtorch.evaluation.tally import Tally
 from palmtorch.methods import METHODS
+from palmtorch.metrics.pairing import Pairing
+from palmtorch.metrics.tally import Tally
 from tests import pretend_gpu
 
 DATABASE = synthetic_database(6, images_per_session=2)
@@ -40,13 +39,13 @@ def test_tiles_give_what_the_whole_matrix_does(counts, each_pair_once, rows, see
         distances = torch.tensor(matrix[probes[tile]][:, pairing.gallery]).contiguous()
         tallies[number % 2].add(tile, distances.to(device))
     tallies[0].merge(tallies[1].state())
-    metrics = Metrics.of(tallies[0])
+    per_comparison, searches = tallies[0].rates()
 
     pairs = [(p, g) for p in probes for g in gallery if p < g or not each_pair_once]
     genuine = sorted(matrix[p, g] for p, g in pairs if labels[p] == labels[g])
     impostor = sorted(matrix[p, g] for p, g in pairs if labels[p] != labels[g])
-    assert values(metrics.per_comparison.genuine) == genuine
-    assert values(metrics.per_comparison.impostor) == impostor
+    assert values(per_comparison.genuine) == genuine
+    assert values(per_comparison.impostor) == impostor
     assert (pairing.genuine_pairs, pairing.impostor_pairs) == (len(genuine), len(impostor))
 
     ranks, own_bests, other_bests, strangers = [], [], [], []
@@ -62,12 +61,12 @@ def test_tiles_give_what_the_whole_matrix_does(counts, each_pair_once, rows, see
             own_bests.append(own)
             ranks.append(1 + sum(other <= own for other in best.values()))
     expected_cmc = [np.mean(np.array(ranks) <= rank + 1) for rank in range(len(pairing.palms))]
-    assert metrics.cmc.tolist() == pytest.approx(expected_cmc)
-    assert values(metrics.per_palm.genuine) == sorted(own_bests)
-    assert values(metrics.per_palm.impostor) == sorted(other_bests)
+    assert searches.cmc.tolist() == pytest.approx(expected_cmc)
+    assert values(searches.per_palm.genuine) == sorted(own_bests)
+    assert values(searches.per_palm.impostor) == sorted(other_bests)
     if len(strangers) > 0.11 * len(probes):
-        assert values(metrics.open_set.impostor) == sorted(strangers)
-    assert sum(value < 99 for value in values(metrics.open_set.genuine)) == ranks.count(1)
+        assert values(searches.open_set.impostor) == sorted(strangers)
+    assert sum(value < 99 for value in values(searches.open_set.genuine)) == ranks.count(1)
 
 
 PAIRS = {

@@ -7,7 +7,9 @@ import pytest
 from palmtorch import create_method, evaluate
 from palmtorch.data.protocols import split_database
 from palmtorch.data.synthetic.palms import synthetic_database
+from palmtorch.devices import resolve_device
 from palmtorch.evaluation import checkpoints, comparisons
+from palmtorch.evaluation.distributed import ProcessGroup
 from palmtorch.evaluation.experiment import Experiment
 
 DATABASE = synthetic_database(10, images_per_session=2)
@@ -77,10 +79,9 @@ def test_tiles_of_other_data_or_settings_are_never_used(interrupted, change):
 
 def test_a_finished_method_is_kept_until_the_whole_run_ends(interrupted):
     def run(then):
-        with Experiment(
-            DATABASE, split_database(DATABASE), resume_folder=interrupted
-        ) as experiment:
-            return experiment.run(create_method()).notes, then()
+        group = ProcessGroup(resolve_device())
+        with Experiment(DATABASE, group, resume_folder=interrupted) as experiment:
+            return experiment.evaluate(create_method(), split_database(DATABASE)).notes, then()
 
     with pytest.raises(ZeroDivisionError):
         run(then=lambda: 1 / 0)

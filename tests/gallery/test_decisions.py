@@ -1,6 +1,7 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palmtorch import Database, Gallery, InputError, NoPalmError, compare, create_method
+from palmtorch import Database, Gallery, InputError, Model, NoPalmError, compare, create_method
 from palmtorch.data.images import read_grey
 from palmtorch.data.synthetic.hands import empty_scene, synthetic_hand
 from palmtorch.gallery import index
@@ -140,18 +141,18 @@ def test_threads_share_a_gallery(gallery, palms):
 
 @given(st.lists(st.sets(st.integers(1, 30)), max_size=8))
 def test_an_index_follows_any_changes_and_loads_only_new_palms(rosters):
-    method = create_method("gabor-pca", "cpu", distance="manhattan")
-    found, before, loaded = index.Index(method), set(), []
+    model = Model(create_method("gabor-pca", "cpu", distance="manhattan"))
 
-    def load(id, palm):
+    def load(id, palm, kind):
         loaded.append(int(id))
         return torch.full((palm.samples, 1), float(id))
 
+    found, before, loaded = index.Index(model, SimpleNamespace(get=load)), set(), []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(index, "_SMALLEST_SHARD", 2)
         patch.setattr(index, "_LARGEST_SHARD", 12)
         for numbers in rosters:
-            found.follow({str(n): (Palm(str(n), n % 3 + 1, 0),) for n in numbers}, load)
+            found.follow({str(n): (Palm(str(n), n % 3 + 1, 0),) for n in numbers})
             owners = list(map(int, found.owners))
             assert sorted(owners) == [n for n in sorted(numbers) for _ in range(n % 3 + 1)]
             assert found.distances(torch.zeros(1, 1))[0].tolist() == owners

@@ -57,7 +57,7 @@ HARMS = {
     "is not the key of this gallery": replace_key,
     "the key is missing": lambda door: door.with_name("door.db.key").unlink(),
     "not a gallery key": lambda door: door.with_name("door.db.key").write_text("0123"),
-    "newer palmtorch": lambda door: run_sql(door, "PRAGMA user_version = 2"),
+    "newer palmtorch": lambda door: run_sql(door, "PRAGMA user_version = 3"),
     "not a palmtorch gallery": lambda door: door.write_bytes(b""),
     "or a damaged one": lambda door: door.write_bytes(b"some other file" * 100),
     "is damaged": lambda door: door.write_bytes(door.read_bytes()[:50_000]),

@@ -6,10 +6,10 @@ from palmtorch.data.synthetic.palms import synthetic_rois
 from palmtorch.gallery import training
 from palmtorch.gallery.errors import EnrolmentError, NotReadyError
 from palmtorch.methods import METHODS
-from palmtorch.methods.calibration import shipped_calibrations
 from palmtorch.methods.coding import CompCode
 from palmtorch.methods.embedding import Embedding
 from palmtorch.methods.gabor import GaborKFD
+from palmtorch.model.calibration import shipped_calibrations
 
 SMALL_KFD = {"method": "gabor-kfd", "settings": {"size": 64, "grid": 8}}
 
@@ -60,7 +60,7 @@ def test_the_least_even_minimum_can_be_calibrated(palms):
     sizes = [20] * 4 + [15] + [1] * 25
     rois = torch.tensor(palms[:15]).flatten(0, 2)
     assert training.shortfall("compindex-pca", sizes) is None
-    model, templates = training.train(create_method("compindex-pca"), rois, sizes)
+    model, templates = training.train(create_method("compindex-pca"), "two-gap/1", rois, sizes)
     assert model.calibration.impostor_pairs >= 10_000
     assert len(templates) == 120
 
@@ -68,7 +68,9 @@ def test_the_least_even_minimum_can_be_calibrated(palms):
 @pytest.mark.parametrize("name", ["gabor-kfd", "compindex-pca"])
 def test_a_trained_threshold_holds_against_strangers(palms, name):
     method = create_method(name, "cpu", **(SMALL_KFD["settings"] if "kfd" in name else {}))
-    model, templates = training.train(method, torch.tensor(palms[:30, 0]).flatten(0, 1), [4] * 30)
+    model, templates = training.train(
+        method, "two-gap/1", torch.tensor(palms[:30, 0]).flatten(0, 1), [4] * 30
+    )
     strangers = method.encode(torch.tensor(palms[30:]).flatten(0, 2))
     distances = method.distances(strangers, method.prepare(templates))
     assert 0.001 < (distances <= model.calibration.threshold(0.01)).float().mean() < 0.02
@@ -138,12 +140,12 @@ def test_rebuild_changes_the_method_for_everybody(gallery, door, palms):
 
 def test_a_new_release_rebuilds_by_itself(gallery, door, palms, monkeypatch):
     gallery.rebuild("compcode")
-    old = shipped_calibrations()[CompCode().fingerprint]
+    old = shipped_calibrations()[CompCode().fingerprint, "two-gap/1"]
     bits = CompCode._bits
     monkeypatch.setattr(CompCode, "revision", CompCode.revision + 1)
     monkeypatch.setattr(CompCode, "_bits", lambda self, responses: ~bits(self, responses))
     new = old.model_copy(update={"fingerprint": CompCode().fingerprint})
-    monkeypatch.setitem(shipped_calibrations(), new.fingerprint, new)
+    monkeypatch.setitem(shipped_calibrations(), (new.fingerprint, new.recipe), new)
     with Gallery(door) as upgraded:
         assert upgraded.verify("ada", palms[0, 0, 0])
 

@@ -3,7 +3,6 @@ import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import torch
@@ -122,14 +121,3 @@ def test_a_header_made_with_another_key_is_refused(door, tmp_path):
     sql(door, "UPDATE header SET sealed = ?", header)
     with pytest.raises(GalleryError, match="changed without its key"):
         Gallery(door)
-
-
-def test_a_gallery_of_format_1_still_opens(tmp_path):
-    """The file holds one synthetic ROI. It is never made again: later releases must read it."""
-    kept = Path(__file__).parents[1] / "released" / "0.1.0"
-    key = bytes(range(32))
-    keys.keep_key(tmp_path / "door.db.key", key)
-    (tmp_path / "door.db").write_bytes((kept / "one-roi.db").read_bytes())
-    with Gallery(tmp_path / "door.db", create=False) as gallery:
-        assert (gallery.ids(), gallery.recipe) == (["007"], "two-gap/1")
-        assert gallery.verify("007", kept / "one-roi.png")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from palmtorch_kernels.borders import on_both_axes
-from palmtorch_kernels.wavelets import approximation_matrix, dwt2
+from palmtorch_kernels.wavelets import approximation_matrix
 
 WAVELETS = ["db1", "db4", "db7", "sym4", "coif4", "bior4.4"]
 EXTENSIONS = ["symmetric", "periodization"]
@@ -19,12 +19,11 @@ def taps(wavelet, device):
 
 @pytest.mark.parametrize("wavelet", WAVELETS)
 @given(size=st.integers(2, 70), extension=st.sampled_from(EXTENSIONS))
-def test_all_four_bands_equal_pywavelets(wavelet, size, extension, device):
+def test_one_level_of_any_size_equals_pywavelets(wavelet, size, extension, device):
     images = np.random.default_rng(size).normal(size=(2, size, size))
-    approximation, details = pywt.dwt2(images, wavelet, extension)
-    bands = dwt2(torch.tensor(images, device=device), *taps(wavelet, device), extension)
-    for band, expected in zip(bands, [approximation, *details], strict=True):
-        np.testing.assert_allclose(band.cpu(), expected, atol=1e-12)
+    matrix = approximation_matrix(taps(wavelet, device)[0], size, 1, extension)
+    found = on_both_axes(matrix, torch.tensor(images, device=device))
+    np.testing.assert_allclose(found.cpu(), pywt.dwt2(images, wavelet, extension)[0], atol=1e-12)
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)

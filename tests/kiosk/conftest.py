@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from palmtorch.kiosk import credentials
+from palmtorch.kiosk.admin import credentials
 from tests.kiosk.rig import Rig, be_patient
 
 
@@ -25,7 +25,7 @@ def make_rig(tmp_path):
 
     yield make
     for each in made:
-        each.office.close()
+        each.admin.close()
 
 
 @pytest.fixture

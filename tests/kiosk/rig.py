@@ -3,16 +3,17 @@
 from datetime import datetime
 from functools import cache, partial
 
+import palmtorch_hardware
 from palmtorch.data.synthetic.hands import empty_scene, synthetic_hand
-from palmtorch.kiosk import devices, door
-from palmtorch.kiosk.clock import Clock
+from palmtorch.kiosk.admin.service import AdminService
 from palmtorch.kiosk.config import Config
-from palmtorch.kiosk.flow import Flow
-from palmtorch.kiosk.health import HealthBoard
-from palmtorch.kiosk.office import Office
+from palmtorch.kiosk.health.status import HealthStatus
+from palmtorch.kiosk.records.clock import Clock
 from palmtorch.kiosk.records.events import EventFilter
-from palmtorch.kiosk.screens import Step
 from palmtorch.kiosk.simulation import enrol_synthetic
+from palmtorch.kiosk.visits import door
+from palmtorch.kiosk.visits.flow import StateMachine
+from palmtorch.kiosk.visits.screens import Step
 from palmtorch_hardware import ArduinoLock, Frame, ModbusLock, lock
 
 SIZE = (384, 512)
@@ -31,7 +32,7 @@ def be_patient(monkeypatch):
     monkeypatch.setattr(door, "_STALE_SECONDS", 30)
     monkeypatch.setattr(lock, "STALE_SECONDS", 30)
     for driver in (ArduinoLock, ModbusLock):
-        monkeypatch.setattr(devices, driver.__name__, partial(driver, timeout=5))
+        monkeypatch.setattr(palmtorch_hardware, driver.__name__, partial(driver, timeout=5))
 
 
 class FakeClock(Clock):
@@ -56,12 +57,12 @@ class Rig:
         fixed = {"folder": folder, "lock": {"type": "modbus", "port": "unused"}}
         self.config = Config.model_validate(fixed | settings)
         self.clock = clock or FakeClock()
-        self.office = Office(self.config, self.clock)
-        self.records = self.office.records
-        self.board = HealthBoard(self.records)
-        self.flow = Flow(self.office, self, self, self.board)
+        self.admin = AdminService(self.config, self.clock)
+        self.records = self.admin.records
+        self.health_status = HealthStatus(self.records)
+        self.flow = StateMachine(self.admin, self, self, self.health_status)
         self.pulses, self.lit = [], False
-        self.office.tidy()
+        self.admin.purge()
 
     def pulse(self, card=None):
         self.pulses.append(card)
@@ -78,7 +79,7 @@ class Rig:
         return [(event.kind, event.person, event.detail) for event in found][::-1]
 
     def add(self, person_id, pin=PIN, samples=2):
-        enrol_synthetic(self.office, person_id, [hand(person_id, n) for n in range(samples)], pin)
+        enrol_synthetic(self.admin, person_id, [hand(person_id, n) for n in range(samples)], pin)
 
     def wait(self, seconds):
         self.clock.advance(seconds)
@@ -115,7 +116,7 @@ class Rig:
             self.hold(hand(palm, capture))
 
     def enrol(self, person_id, code=None):
-        self.begin_enrolment(code or self.office.invite(person_id))
+        self.begin_enrolment(code or self.admin.invite(person_id))
         self.give_samples(*[person_id] * self.config.enrolment.samples)
         self.flow.tick()
         return self.screen

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from palmtorch.kiosk.screens import Step
 from palmtorch.kiosk.simulation import simulate
+from palmtorch.kiosk.visits.screens import Step
 from palmtorch.kiosk.web.server import serve
 from scripts.benchmark_kiosk import CHROMIUM_FLAGS
 

@@ -3,19 +3,19 @@ from unittest.mock import patch
 import pytest
 
 from palmtorch.data.synthetic.palms import synthetic_database
-from palmtorch.kiosk import screens
-from palmtorch.kiosk.clock import DAY
-from palmtorch.kiosk.monitor import check_gallery
-from palmtorch.kiosk.screens import Step
+from palmtorch.kiosk.health.monitor import check_gallery
+from palmtorch.kiosk.records.clock import DAY
+from palmtorch.kiosk.visits import screens
+from palmtorch.kiosk.visits.screens import Step
 from palmtorch_hardware import Frame
 from tests.kiosk.rig import EMPTY, PIN, hand
 
 
 def test_enrolment_keeps_four_samples_and_the_consent(rig):
-    code = rig.office.invite("8")
+    code = rig.admin.invite("8")
     assert rig.enrol("8", code) == screens.enrolled("8")
-    assert rig.office.gallery.people()[1].samples == (4,)
-    assert rig.office.person("8").consent == screens.consent(rig.config).text
+    assert rig.admin.gallery.people()[1].samples == (4,)
+    assert rig.admin.person("8").consent == screens.consent(rig.config).text
     assert [kind for kind, _, _ in rig.events()[-3:]] == ["invited", "consented", "enrolled"]
     assert (rig.pulses, rig.lit) == ([], False)
     assert rig.enter("8") == screens.ADMITTED
@@ -24,29 +24,29 @@ def test_enrolment_keeps_four_samples_and_the_consent(rig):
 
 
 def test_the_camera_stays_off_without_consent(rig):
-    code = rig.office.invite("8")
+    code = rig.admin.invite("8")
     for key in (("enrol", ""), ("code", code), ("new-pin", PIN), ("repeat-pin", PIN)):
         rig.flow.press(*key)
     assert (rig.screen.step, rig.lit) == (Step.CONSENT, False)
     rig.flow.press("cancel")
-    assert rig.office.person("8").consented is None
+    assert rig.admin.person("8").consented is None
 
 
 def test_an_old_replaced_or_suspended_code_is_refused(rig):
-    replaced = rig.office.invite("8")
-    old = rig.office.invite("8", again=True)
+    replaced = rig.admin.invite("8")
+    old = rig.admin.invite("8", again=True)
     rig.begin_enrolment(replaced)
     assert rig.screen == screens.BAD_CODE
     rig.wait(7 * DAY)
-    suspended = rig.office.invite("9")
-    rig.office.suspend("9")
+    suspended = rig.admin.invite("9")
+    rig.admin.suspend("9")
     for code in (old, suspended):
         rig.begin_enrolment(code)
         assert rig.screen == screens.BAD_CODE
 
 
 def test_guessing_codes_is_limited_even_for_someone_who_has_one(rig):
-    code = rig.office.invite("8")
+    code = rig.admin.invite("8")
     for guess in range(5):
         rig.begin_enrolment(code)
         rig.flow.press("cancel")
@@ -56,7 +56,7 @@ def test_guessing_codes_is_limited_even_for_someone_who_has_one(rig):
 
 
 def test_a_pin_must_be_hard_to_guess_and_typed_twice(rig):
-    rig.begin_enrolment(rig.office.invite("8"), pin="1234")
+    rig.begin_enrolment(rig.admin.invite("8"), pin="1234")
     assert rig.screen.text == screens.OBVIOUS_PIN
     rig.flow.press("new-pin", PIN)
     rig.flow.press("repeat-pin", "2581")
@@ -65,19 +65,19 @@ def test_a_pin_must_be_hard_to_guess_and_typed_twice(rig):
 
 @pytest.mark.parametrize("image", [hand(8, 0), EMPTY], ids=["left in", "not put back"])
 def test_the_hand_goes_out_and_comes_back_within_five_seconds(rig, image):
-    code = rig.office.invite("8")
+    code = rig.admin.invite("8")
     rig.begin_enrolment(code)
     rig.give_samples(8)
     rig.show(image, 3)
     rig.wait(4)
     assert rig.screen.samples == (1, 4)
     rig.wait(1)
-    assert (rig.screen, rig.lit, rig.office.gallery.ids()) == (screens.ENROL_AGAIN, False, ["7"])
+    assert (rig.screen, rig.lit, rig.admin.gallery.ids()) == (screens.ENROL_AGAIN, False, ["7"])
     assert rig.enrol("8", code) == screens.enrolled("8")
 
 
 def test_a_missed_frame_is_no_withdrawal_but_darkness_is(rig):
-    rig.begin_enrolment(rig.office.invite("8"))
+    rig.begin_enrolment(rig.admin.invite("8"))
     rig.give_samples(8)
     for image in (EMPTY, hand(8, 0)):
         rig.flow.see(Frame(image, rig.clock.uptime()))
@@ -90,54 +90,54 @@ def test_a_missed_frame_is_no_withdrawal_but_darkness_is(rig):
 
 @pytest.mark.parametrize("palms", [(7, 7, 7, 7), (8, 8, 9, 9)], ids=["taken", "two hands"])
 def test_a_doubtful_palm_is_refused_without_naming_anybody(rig, palms):
-    rig.begin_enrolment(rig.office.invite("8"))
+    rig.begin_enrolment(rig.admin.invite("8"))
     rig.give_samples(*palms)
     rig.flow.tick()
-    assert (rig.screen, rig.office.gallery.ids()) == (screens.not_enrolled(rig.config), ["7"])
+    assert (rig.screen, rig.admin.gallery.ids()) == (screens.not_enrolled(rig.config), ["7"])
 
 
 def test_someone_deleted_while_their_palm_is_saved_leaves_none(rig):
-    enroll = rig.office.gallery.enroll
+    enroll = rig.admin.gallery.enroll
 
     def delete_first(*arguments, **options):
-        rig.office.delete("8")
+        rig.admin.delete("8")
         enroll(*arguments, **options)
 
-    with patch.object(rig.office.gallery, "enroll", delete_first):
+    with patch.object(rig.admin.gallery, "enroll", delete_first):
         assert rig.enrol("8") == screens.not_enrolled(rig.config)
-    assert rig.office.gallery.ids() == ["7"]
+    assert rig.admin.gallery.ids() == ["7"]
 
 
 def test_only_a_hand_that_is_added_after_the_enrolment_opens_the_door(rig):
-    code = rig.office.invite("8")
-    rig.office.gallery.enroll("8", hand(9, 0))
+    code = rig.admin.invite("8")
+    rig.admin.gallery.enroll("8", hand(9, 0))
     rig.enrol("8", code)
     assert rig.enter("8", palm=9) == screens.REFUSED
-    rig.office.gallery.enroll("8", hand(9, 0), add_palm=True)
-    rig.office.tidy()
+    rig.admin.gallery.enroll("8", hand(9, 0), add_palm=True)
+    rig.admin.purge()
     assert (rig.enter("8"), rig.enter("8", palm=9)) == (screens.ADMITTED, screens.ADMITTED)
 
 
 def test_a_full_disk_in_mid_enrolment_enrols_nobody_and_keeps_the_code(rig, full_disk):
-    code = rig.office.invite("8")
+    code = rig.admin.invite("8")
     rig.begin_enrolment(code)
     rig.give_samples(8, 8, 8, 8)
     with full_disk():
         rig.flow.tick()
-    assert (rig.screen.title, rig.office.gallery.ids()) == ("Out of service", ["7"])
+    assert (rig.screen.title, rig.admin.gallery.ids()) == ("Out of service", ["7"])
     assert rig.enrol("8", code) == screens.enrolled("8")
 
 
 def test_a_trained_method_enrols_first_and_admits_once_it_is_ready(make_rig):
     rig = make_rig(gallery={"method": "gabor-kfd"})
     assert rig.enrol("7") == screens.enrolled("7")
-    rig.board.report("gallery", check_gallery(rig.office))
+    rig.health_status.report("gallery", check_gallery(rig.admin))
     assert rig.enter("7").text == "Entry is not available yet."
 
-    rig.office.gallery.import_database(synthetic_database(60, 2), background=True)
-    rig.board.report("gallery", check_gallery(rig.office))
+    rig.admin.gallery.import_database(synthetic_database(60, 2), background=True)
+    rig.health_status.report("gallery", check_gallery(rig.admin))
     assert (rig.enter("7"), rig.enter("7", palm=900)) == (screens.ADMITTED, screens.REFUSED)
 
-    with patch("palmtorch.gallery.matcher.Matcher.vetoes", return_value=True):
+    with patch("palmtorch.Model.veto_against", return_value=lambda probes: True):
         assert (rig.enter("7"), len(rig.pulses)) == (screens.REFUSED, 1)
-    assert rig.events()[-1][2].endswith("but elastic sees another palm")
+    assert rig.events()[-1][2].endswith("but elastic sees different palms")

@@ -2,10 +2,11 @@ from unittest.mock import patch
 
 import pytest
 
-from palmtorch.kiosk import door, screens, watcher
-from palmtorch.kiosk.clock import DAY
-from palmtorch.kiosk.office import Office
-from palmtorch.kiosk.screens import Step
+from palmtorch.kiosk.admin.service import AdminService
+from palmtorch.kiosk.records.clock import DAY
+from palmtorch.kiosk.visits import door, screens
+from palmtorch.kiosk.visits import tracking as watcher
+from palmtorch.kiosk.visits.screens import Step
 from palmtorch_hardware import Frame, HardwareError
 from tests.kiosk.rig import EMPTY, PIN, hand
 
@@ -19,7 +20,7 @@ def test_the_papers_flow_from_touch_to_lights_off(rig):
         steps.append((rig.screen.step, rig.lit))
     assert steps == [("idle", False), ("id", False), ("pin", False), ("scan", True)]
     assert rig.hold(hand(7)) == screens.ADMITTED
-    assert (len(rig.pulses), rig.lit, rig.flow.sighting) == (1, False, None)
+    assert (len(rig.pulses), rig.lit, rig.flow.observation) == (1, False, None)
     assert rig.events()[-1][:2] == ("admitted", "7")
     rig.wait(3)
     assert rig.screen.step == Step.IDLE
@@ -74,12 +75,12 @@ def test_frames_from_before_the_attempt_and_a_repeated_frame_do_not_count(rig):
 def test_every_kind_of_refusal_shows_the_same_screens_at_the_same_times(rig):
     for person in "1234":
         rig.add(person)
-    rig.office.suspend("1")
-    rig.office.change("2", expires="2031-01-07")
-    rig.office.change("3", hours="Sat 09:00-12:00")
-    rig.office.gallery.remove("4")
-    rig.office.gallery.enroll("5", hand(5))
-    rig.office.invite("6")
+    rig.admin.suspend("1")
+    rig.admin.change("2", expires="2031-01-07")
+    rig.admin.change("3", hours="Sat 09:00-12:00")
+    rig.admin.gallery.remove("4")
+    rig.admin.gallery.enroll("5", hand(5))
+    rig.admin.invite("6")
 
     def film(person_id, pin, palm):
         shown = []
@@ -103,7 +104,7 @@ def test_every_kind_of_refusal_shows_the_same_screens_at_the_same_times(rig):
 def test_tries_are_bounded_and_share_the_false_match_rate(make_rig):
     rig = make_rig(entry={"tries": 2, "fmr": 1e-5, "verdict_seconds": 3})
     rig.add("7")
-    with patch.object(rig.office.gallery, "verify", wraps=rig.office.gallery.verify) as verify:
+    with patch.object(rig.admin.gallery, "verify", wraps=rig.admin.gallery.verify) as verify:
         rig.enter("7", palm=8)
     assert [call.kwargs["fmr"] for call in verify.call_args_list] == [5e-6, 5e-6]
 
@@ -126,7 +127,7 @@ def test_cancelled_and_killed_attempts_count(rig, make_rig):
         rig.flow.press("cancel")
     rig.begin("7")
     assert make_rig().enter("7") == screens.wait(30)
-    rig.office.clear_lockout("7")
+    rig.admin.clear_lockout("7")
     assert make_rig().enter("7") == screens.ADMITTED
 
 
@@ -147,11 +148,11 @@ def test_a_camera_fault_is_nobodys_failure(rig):
     assert rig.enter("7") == screens.ADMITTED
 
 
-@pytest.mark.parametrize("act", [Office.suspend, Office.delete])
+@pytest.mark.parametrize("act", [AdminService.suspend, AdminService.delete])
 def test_another_process_stops_an_attempt_that_is_under_way(rig, act):
     rig.begin("7")
     rig.show(hand(7))
-    with Office(rig.config, rig.clock) as other:
+    with AdminService(rig.config, rig.clock) as other:
         act(other, "7")
     assert (rig.hold(hand(7)), rig.pulses) == (screens.REFUSED, [])
 
@@ -159,7 +160,7 @@ def test_another_process_stops_an_attempt_that_is_under_way(rig, act):
 def test_an_old_pin_does_not_go_with_a_new_enrolment(rig):
     rig.begin("7")
     rig.clock.advance(1)
-    rig.office.delete("7")
+    rig.admin.delete("7")
     rig.add("7", pin="1379")
     assert (rig.hold(hand(7)), rig.pulses) == (screens.REFUSED, [])
 
@@ -175,7 +176,7 @@ def test_an_entry_that_cannot_be_logged_leaves_the_door_shut(rig, full_disk):
     with full_disk():
         screen = rig.hold(hand(7))
     assert (screen.title, rig.pulses, rig.lit) == ("Out of service", [], False)
-    assert rig.board.faulty("log")
+    assert rig.health_status.faulty("log")
 
 
 def test_a_pulse_that_is_not_confirmed_is_logged_as_such(rig):
@@ -186,19 +187,19 @@ def test_a_pulse_that_is_not_confirmed_is_logged_as_such(rig):
 
 
 def test_a_late_decision_sends_no_pulse(rig):
-    verify = rig.office.gallery.verify
+    verify = rig.admin.gallery.verify
 
     def slowly(*arguments, **options):
         rig.clock.advance(door._STALE_SECONDS + 1)
         return verify(*arguments, **options)
 
-    with patch.object(rig.office.gallery, "verify", slowly):
+    with patch.object(rig.admin.gallery, "verify", slowly):
         rig.enter("7")
     assert (rig.pulses, rig.events()[-1][0]) == ([], "unconfirmed")
 
 
 def test_a_crash_in_the_matcher_leaves_the_door_shut_and_the_kiosk_alive(rig):
-    with patch.object(rig.office.gallery, "verify", side_effect=RuntimeError("out of memory")):
+    with patch.object(rig.admin.gallery, "verify", side_effect=RuntimeError("out of memory")):
         assert (rig.enter("7").title, rig.pulses, rig.lit) == ("Out of service", [], False)
     assert rig.enter("7") == screens.ADMITTED
 
@@ -216,8 +217,8 @@ def test_palm_only_entry(make_rig):
     rig = make_rig(entry=PALM_ONLY)
     rig.add("7")
     rig.add("8")
-    rig.office.suspend("8")
-    rig.office.gallery.enroll("5", hand(5))
+    rig.admin.suspend("8")
+    rig.admin.gallery.enroll("5", hand(5))
     verdicts = []
     for palm in (7, 8, 5, 9):
         rig.flow.press("start")
@@ -243,10 +244,10 @@ def test_palm_only_entry_is_limited_and_an_id_still_works(make_rig):
 
 def test_a_clock_that_was_set_back_revives_nobody(rig):
     rig.add("8")
-    rig.office.change("7", expires="2031-01-07")
+    rig.admin.change("7", expires="2031-01-07")
     rig.clock.date -= 5 * DAY
     assert (rig.enter("7"), rig.enter("8")) == (screens.REFUSED, screens.ADMITTED)
-    rig.office.confirm_clock()
+    rig.admin.confirm_clock()
     assert rig.enter("7") == screens.ADMITTED
 
 
@@ -254,6 +255,6 @@ def test_a_panel_gets_the_persons_card_and_never_a_guess(make_rig):
     rig = make_rig(lock={"type": "osdp", "port": "unused", "key": "unused"})
     rig.add("7")
     assert rig.enter("7") == screens.REFUSED
-    rig.office.change("7", card="65537")
+    rig.admin.change("7", card="65537")
     rig.enter("7")
     assert rig.pulses == [65537]

@@ -10,11 +10,12 @@ import pytest
 from fastapi.testclient import TestClient
 
 from palmtorch.errors import InputError
-from palmtorch.kiosk import monitor, screens
+from palmtorch.kiosk.health import monitor
 from palmtorch.kiosk.records.events import EventFilter
-from palmtorch.kiosk.screens import Step
 from palmtorch.kiosk.service import open_kiosk
 from palmtorch.kiosk.simulation import enrol_synthetic, simulate
+from palmtorch.kiosk.visits import screens
+from palmtorch.kiosk.visits.screens import Step
 from palmtorch.kiosk.web.operator import operator_site
 from palmtorch_hardware import Health
 from palmtorch_hardware.simulators import SimulatedModbusRelay
@@ -35,7 +36,7 @@ def world(monkeypatch):
         monkeypatch.setattr(monitor, name, 0.1)
     with simulate(QUICK, fps=100, residents=False) as simulation:
         kiosk = simulation.kiosk
-        enrol_synthetic(kiosk.office, "7", [hand(7, 0), hand(7, 1)], PIN)
+        enrol_synthetic(kiosk.admin, "7", [hand(7, 0), hand(7, 1)], PIN)
         simulation.presented, simulation.reaction_seconds = "7", 0
         simulation.hand_of = lambda *_: hand(7)
         simulation.visitor = Visitor(kiosk)
@@ -54,7 +55,7 @@ def watched(world):
 
 
 def assert_heals(world, eventually, part):
-    log = world.kiosk.office.records.events
+    log = world.kiosk.admin.records.events
     assert world.relay.pulse_count == 0
     eventually(lambda: not world.shows(f"{part.capitalize()} fault"))
     eventually(lambda: any(e.detail.startswith(part) for e in log.find(EventFilter("recovered"))))
@@ -99,16 +100,16 @@ def test_a_full_disk(watched, eventually, full_disk):
 
 
 def test_a_check_of_free_space_does_not_undo_a_failed_write(rig, monkeypatch):
-    checks = monitor.Monitor(rig.office, Mock(), rig.board)
+    checks = monitor.Monitor(rig.admin, Mock(), rig.health_status)
     checks._check_records()
 
     def fail_meanwhile(*_, **__):
-        rig.board.report("log", Health(False, "cannot be written"))
+        rig.health_status.report("log", Health(False, "cannot be written"))
         return Health(True, "there is room")
 
     monkeypatch.setattr(monitor, "check_log", fail_meanwhile)
     checks._check_records()
-    assert rig.board.faulty("log")
+    assert rig.health_status.faulty("log")
 
 
 def test_a_closed_browser(world, eventually):
@@ -149,7 +150,7 @@ def then_die(action):
     return lambda *arguments, **options: (action(*arguments, **options), os.kill(os.getpid(), 9))
 
 if sys.argv[2] == "enrolment":
-    rig.office.gallery.enroll = then_die(rig.office.gallery.enroll)
+    rig.admin.gallery.enroll = then_die(rig.admin.gallery.enroll)
     rig.enrol("8", sys.argv[3])
 else:
     lock = ModbusLock(sys.argv[3], seconds=0.5, timeout=5)
@@ -166,11 +167,11 @@ def run_until_killed(*arguments):
 
 
 def test_a_kill_in_mid_enrolment_leaves_no_way_in_and_a_whole_gallery(rig, make_rig):
-    code = rig.office.invite("8")
+    code = rig.admin.invite("8")
     run_until_killed(rig.config.folder, "enrolment", code)
-    assert (rig.office.gallery.ids(), rig.enter("8")) == (["7", "8"], screens.REFUSED)
+    assert (rig.admin.gallery.ids(), rig.enter("8")) == (["7", "8"], screens.REFUSED)
     restarted = make_rig()
-    assert (restarted.office.gallery.ids(), restarted.enter("7")) == (["7"], screens.ADMITTED)
+    assert (restarted.admin.gallery.ids(), restarted.enter("7")) == (["7"], screens.ADMITTED)
     assert restarted.enrol("8", code) == screens.enrolled("8")
 
 

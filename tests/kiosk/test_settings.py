@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from palmtorch.errors import InputError
-from palmtorch.kiosk import credentials
+from palmtorch.kiosk.admin import credentials
 from palmtorch.kiosk.config import load_config
 from palmtorch.kiosk.devices import open_devices
-from palmtorch.kiosk.hours import check_hours, is_open
+from palmtorch.kiosk.records.hours import check_hours, is_open
 
 LOCK = '[lock]\ntype = "modbus"\nport = "relay"\n'
 EXAMPLE = files("palmtorch.kiosk").joinpath("example.toml").read_text()

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from fastapi.testclient import TestClient
 
-from palmtorch.kiosk import screens
-from palmtorch.kiosk.records.events import Kind
+from palmtorch.kiosk.records.events import EventKind
+from palmtorch.kiosk.visits import screens
 from palmtorch.kiosk.web.operator import operator_site
 from palmtorch.kiosk.web.touch import touch_site
 from tests.kiosk.rig import hand
@@ -17,7 +17,12 @@ PASSWORD = "correct horse battery"
 
 @pytest.fixture
 def kiosk(rig):
-    parts = {"office": rig.office, "config": rig.config, "board": rig.board, "flow": rig.flow}
+    parts = {
+        "admin": rig.admin,
+        "config": rig.config,
+        "health_status": rig.health_status,
+        "flow": rig.flow,
+    }
     return SimpleNamespace(press=rig.flow.press, **parts)
 
 
@@ -34,7 +39,7 @@ def stranger(kiosk):
 @pytest.fixture
 def desk(rig, stranger):
     """A client whose relative addresses are the signed-in operator's."""
-    rig.office.set_password(PASSWORD)
+    rig.admin.set_password(PASSWORD)
     landing = stranger.post("/", data={"password": PASSWORD})
     stranger.base_url = str(landing.url).removesuffix("people")
     return stranger
@@ -59,7 +64,7 @@ def test_no_other_page_can_drive_or_watch_either_site(rig, touch, desk, headers)
         desk.get("events.csv", headers=headers),
     ]
     assert {answer.status_code for answer in answers} == {403}
-    assert (rig.screen.step, rig.office.gallery.ids()) == ("idle", ["7"])
+    assert (rig.screen.step, rig.admin.gallery.ids()) == ("idle", ["7"])
 
 
 def test_requests_without_an_origin_or_with_a_large_body_are_refused(touch):
@@ -97,7 +102,7 @@ def test_there_is_no_default_password(stranger):
 
 
 def test_guessing_the_password_is_limited(rig, stranger):
-    rig.office.set_password(PASSWORD)
+    rig.admin.set_password(PASSWORD)
     for _ in range(5):
         stranger.post("/", data={"password": "wrong"})
     assert "Too many tries" in stranger.post("/", data={"password": PASSWORD}).text
@@ -114,14 +119,14 @@ def test_a_session_ends(rig, desk, ending):
     if ending == "idle":
         rig.clock.advance(601)
     elif ending == "new password":
-        rig.office.set_password(PASSWORD)
+        rig.admin.set_password(PASSWORD)
     elif ending == "sign out":
         desk.post("sign-out")
         desk.cookies.jar.set_cookie(cookie)
     else:
         desk.cookies.clear()
     assert desk.post("person/delete", data={"id": "7"}).url.path == "/"
-    assert rig.office.gallery.ids() == ["7"]
+    assert rig.admin.gallery.ids() == ["7"]
 
 
 def test_the_operator_invites_limits_suspends_and_deletes(rig, desk):
@@ -143,7 +148,7 @@ def test_the_operator_invites_limits_suspends_and_deletes(rig, desk):
 
 def test_the_operator_sees_and_clears_lockouts(rig, desk):
     for subject in ["7", "codes"] * 5:
-        rig.records.lockouts.charge(subject)
+        rig.records.lockouts.count_failure(subject)
     assert "locked out" in desk.get("people").text
     assert "locked out" in desk.get("health").text
     for subject in ("7", "codes"):
@@ -160,9 +165,9 @@ def test_a_mistake_is_explained_and_the_form_keeps_what_was_typed(desk):
 
 
 def test_events_are_filtered_paged_and_exported(rig, desk):
-    with rig.records.together():
+    with rig.records.transaction():
         for number in range(130):
-            rig.records.events.log(Kind.REFUSED, "7", f"reason {number}")
+            rig.records.events.log(EventKind.REFUSED, "7", f"reason {number}")
     first = desk.get("events?kind=refused&person=7").text
     [before] = re.findall(r"before=(\d+)", first)
     second = desk.get(f"events?kind=refused&before={before}").text

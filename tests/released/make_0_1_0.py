@@ -9,14 +9,14 @@ from pathlib import Path
 
 import cv2
 import torch
+from palmtorch.kiosk.collection import Collection
+from palmtorch.kiosk.office import Office
 
 from palmtorch import Database, Gallery, calibrate, compare
 from palmtorch.cli import app
 from palmtorch.data.synthetic.hands import synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_database
-from palmtorch.kiosk.collection import Collection
 from palmtorch.kiosk.config import load_config
-from palmtorch.kiosk.office import Office
 from palmtorch.kiosk.simulation import enrol_synthetic
 from palmtorch.roi import acquire
 

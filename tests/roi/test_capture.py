@@ -5,12 +5,17 @@ import numpy as np
 import pytest
 import torch
 
-from palmtorch.data.images import read_grey
+from palmtorch.data.images import NamedImage, read_grey
 from palmtorch.data.synthetic.hands import empty_scene, synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_rois
 from palmtorch.errors import InputError, NoPalmError, Refusal
 from palmtorch.methods import create_method
-from palmtorch.roi import RECIPES, acquire, extract, guess_input, refusals
+from palmtorch.roi import RECIPES, acquire, guess_input, refusals
+from palmtorch.roi import extract as extract_named
+
+
+def extract(grey, *options):
+    return extract_named(NamedImage(grey), *options)
 
 
 @pytest.fixture(scope="module")

@@ -10,14 +10,3 @@ Each has `unplug()`, its own other faults, and `repair()`, which ends whichever 
 from .boards import Pulse, SimulatedArduino, SimulatedLcus1, SimulatedLock, SimulatedModbusRelay
 from .source import SimulatedSource
 from .terminal import Arrival, SimulatedBoard
-
-__all__ = [
-    "Arrival",
-    "Pulse",
-    "SimulatedArduino",
-    "SimulatedBoard",
-    "SimulatedLcus1",
-    "SimulatedLock",
-    "SimulatedModbusRelay",
-    "SimulatedSource",
-]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..health import HardwareError
-from ..sources import Capture, Pace
+from ..sources import Connection, Pace
 
 NOISE_PATTERNS = 2**20
 NOISE_STRIDE = 100_003  # odd, so that every pattern is used before one comes again
@@ -66,10 +66,10 @@ class SimulatedSource:
     def repair(self) -> None:
         self._set(None)
 
-    def open(self) -> Capture:
+    def open(self) -> Connection:
         if self._fault == "unplugged":
             raise HardwareError("is unplugged")
-        return _SimulatedCapture(self, Pace(self._period))
+        return _SimulatedConnection(self, Pace(self._period))
 
     def _set(self, fault: Fault | None) -> None:
         with self._changed:
@@ -95,7 +95,7 @@ class SimulatedSource:
         return cv2.subtract(cv2.add(self._scene, up), down)
 
 
-class _SimulatedCapture:
+class _SimulatedConnection:
     def __init__(self, source: SimulatedSource, pace: Pace) -> None:
         self._source = source
         self._pace = pace

@@ -11,8 +11,6 @@ from palmtorch_kernels.batching import map_batches
 from palmtorch_kernels.bits import definition
 from palmtorch_kernels.bits.definition import BLOCKS, PLANES, Search, is_blank, pack, probe_weights
 
-__all__ = ["PLANES", "BitGallery", "Search", "is_blank", "pack", "probe_weights"]
-
 # So few pairs take the definition about a millisecond, and loading a compiler half a second.
 _FEW_PAIRS = 64
 

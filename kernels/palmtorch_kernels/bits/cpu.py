@@ -36,7 +36,7 @@ from palmtorch_kernels.simd import (
     store,
     zeros_like,
 )
-from palmtorch_kernels.threads import share_out
+from palmtorch_kernels.threads import parallel_for
 
 _LOOKS_UP_ZERO = 0x80
 _SHIFTS_AT_ONCE = 5  # Ten of AVX2's sixteen registers hold their sums.
@@ -57,9 +57,9 @@ def agreements(probes: Tensor, groups: Tensor, search: Search) -> Tensor:
     constants = _byte_tables(), search.divisors(probes.device).numpy()
     results = np.empty((len(codes), len(lanes), LANES), np.float32)
     if len(codes) >= len(lanes):
-        share_out(lambda a, b: match(codes[a:b], lanes, results[a:b], 0, *constants), len(codes))
+        parallel_for(lambda a, b: match(codes[a:b], lanes, results[a:b], 0, *constants), len(codes))
     else:
-        share_out(lambda a, b: match(codes, lanes[a:b], results, a, *constants), len(lanes))
+        parallel_for(lambda a, b: match(codes, lanes[a:b], results, a, *constants), len(lanes))
     return torch.from_numpy(results).flatten(1)
 
 

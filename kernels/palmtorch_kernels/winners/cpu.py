@@ -12,7 +12,7 @@ from torch import Tensor
 from palmtorch_kernels.batching import large_empty
 from palmtorch_kernels.compiling import compiled, inlined
 from palmtorch_kernels.simd import FLOAT_LANES, add_scaled, load, store, zeros_like
-from palmtorch_kernels.threads import share_out
+from palmtorch_kernels.threads import parallel_for
 
 _ROWS = 6  # Twelve of AVX2's sixteen registers hold their sums.
 
@@ -32,7 +32,7 @@ def winners(
     parts = [*left, *map(_bands, left), *right, mixing, handicaps]
     pixels, *constants = (part.contiguous().numpy() for part in (images, *parts))
     found = results.numpy()
-    share_out(lambda a, b: _winners(found[a:b], pixels[a:b], *constants), len(pixels))
+    parallel_for(lambda a, b: _winners(found[a:b], pixels[a:b], *constants), len(pixels))
     return results
 
 

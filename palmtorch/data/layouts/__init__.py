@@ -11,10 +11,18 @@ from palmtorch.data.files import Contents, absolute, list_folder
 from palmtorch.data.layouts import listings
 from palmtorch.data.layouts.folders import MANIFEST_ADVICE, read_palm_folders
 from palmtorch.data.layouts.named import Collection, find_collections
-from palmtorch.data.notes import counted, listed, note_on
 from palmtorch.errors import InputError
+from palmtorch.notes import counted, listed, note_on
 
-__all__ = ["open_database"]
+Data = Database | str | PathLike[str]
+
+
+def select(data: Data, palms: int | None = None, images_per_session: int | None = None) -> Database:
+    """Open a database, even out its sessions if asked, then keep its first palms."""
+    database = data if isinstance(data, Database) else open_database(data)
+    if images_per_session is not None:
+        database = database.capped(images_per_session)
+    return database if palms is None else database.first_palms(palms)
 
 
 def open_database(path: str | PathLike[str]) -> Database:

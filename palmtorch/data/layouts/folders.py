@@ -7,8 +7,8 @@ from pathlib import Path
 
 from palmtorch.data.database import Sample
 from palmtorch.data.layouts.words import SESSION, SIDE, palm_name, session_number
-from palmtorch.data.notes import counted, listed
 from palmtorch.errors import InputError
+from palmtorch.notes import counted, listed
 
 MANIFEST_ADVICE = "list the images in a CSV file with the columns path, palm and session"
 

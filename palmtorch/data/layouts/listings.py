@@ -1,25 +1,24 @@
 """Text files that list a database: CSV manifests, and CompNet's and CCNet's list files."""
 
-import csv
 import io
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from palmtorch.data.database import Database, Sample
 from palmtorch.data.files import MAX_FILES, absolute
 from palmtorch.data.layouts.words import SESSION, palm_name, session_number
-from palmtorch.data.notes import counted, listed, note_on, short_names
 from palmtorch.errors import InputError
+from palmtorch.notes import counted, listed, note_on, short_names
+from palmtorch.tables import find_header, open_text, read_rows
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_BYTES = 256 * MAX_FILES
 
 _COLUMNS = ("path", "palm", "session")
-_HEADER_LINES = 20
+_REQUIRED = {"path", "palm"}
 _SESSION_CELL = re.compile(rf"s?[0-9]{{1,9}}([.,]0+)?|{SESSION}", re.IGNORECASE)
 
 
@@ -33,7 +32,7 @@ class _Row(NamedTuple):
 def is_manifest(file: Path) -> bool:
     """Whether the file opens with a header that has the columns `path` and `palm`."""
     with file.open(encoding="utf-8-sig", errors="replace") as text:
-        return _find_header(text.read(1 << 16)) is not None
+        return find_header(io.StringIO(text.read(1 << 16)), _REQUIRED.issubset) is not None
 
 
 def list_pair(file: Path) -> tuple[Path, Path] | None:
@@ -46,6 +45,8 @@ def list_pair(file: Path) -> tuple[Path, Path] | None:
 
 def read_listing(file: Path) -> Database:
     """A manifest or a list file. A train list and its test list become sessions 1 and 2."""
+    if max(each.stat().st_size for each in list_pair(file) or [file]) > MAX_BYTES:
+        raise InputError(f"{file}: past the limit of {MAX_BYTES // 10**6} MB for a list of images")
     if file.suffix.lower() != ".txt" or is_manifest(file):
         return _database(file, "CSV manifest", list(_manifest_rows(file)))
     if pair := list_pair(file):
@@ -54,51 +55,28 @@ def read_listing(file: Path) -> Database:
     return _database(file, "List file", list(_list_rows(file, session=None)))
 
 
-def _read_text(file: Path) -> str:
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file}: past the limit of {MAX_BYTES // 10**6} MB for a list of images")
-    try:
-        return file.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f'{file}: not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
-
-
 def _list_rows(file: Path, session: int | None) -> Iterator[_Row]:
-    for number, line in enumerate(_read_text(file).split("\n"), start=1):
-        fields = line.strip().rsplit(maxsplit=1)
-        if len(fields) == 1:
-            raise InputError(f"{file}, line {number}: expected 'path label', not {fields[0]!r}")
-        if fields:
-            yield _Row(f"{file.name}, line {number}", fields[0].strip('"'), fields[1], session)
-
-
-def _find_header(text: str) -> tuple[int, str, list[str]] | None:
-    """The header's line number, delimiter and column names. A title may precede it."""
-    for number, line in enumerate(islice(io.StringIO(text), _HEADER_LINES), start=1):
-        for delimiter in ",;\t":
-            columns = [cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)]
-            if "path" in columns and "palm" in columns:
-                return number, delimiter, columns
-    return None
+    with open_text(file) as text:
+        for number, line in enumerate(text, start=1):
+            fields = line.strip().rsplit(maxsplit=1)
+            if len(fields) == 1:
+                raise InputError(f"{file}, line {number}: expected 'path label', not {fields[0]!r}")
+            if fields:
+                yield _Row(f"{file.name}, line {number}", fields[0].strip('"'), fields[1], session)
 
 
 def _manifest_rows(file: Path) -> Iterator[_Row]:
-    text = _read_text(file)
-    if not (header := _find_header(text)):
+    with open_text(file) as text:
+        header = find_header(text, _REQUIRED.issubset)
+    if not header:
         raise InputError(f"{file}: no header row names the columns 'path' and 'palm'")
-    header_line, delimiter, _ = header
-    lines = islice(io.StringIO(text), header_line - 1, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        columns = [cell.strip().lower() for cell in next(reader)]
-        if repeated := [column for column in _COLUMNS if columns.count(column) > 1]:
-            raise InputError(f"there are two columns named '{repeated[0]}'")
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                place = f"{file.name}, line {header_line - 1 + reader.line_num}"
-                yield _manifest_row(place, columns, cells)
-    except (csv.Error, InputError) as error:
-        raise InputError(f"{file}, line {header_line - 1 + reader.line_num}: {error}") from None
+    if repeated := [column for column in _COLUMNS if header.names.count(column) > 1]:
+        raise InputError(f"{file}: there are two columns named '{repeated[0]}'")
+    for line, cells in read_rows(file, header):
+        try:
+            yield _manifest_row(f"{file.name}, line {line}", header.names, cells)
+        except InputError as error:
+            raise InputError(f"{file}, line {line}: {error}") from None
 
 
 def _manifest_row(place: str, columns: list[str], cells: list[str]) -> _Row:

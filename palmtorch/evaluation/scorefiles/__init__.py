@@ -1,1 +1,1 @@
-"""Scores as text: ours for pyeer and bob, and anyone's for our metrics."""
+"""Where the manual of 0.1.0 has `read_scores`."""

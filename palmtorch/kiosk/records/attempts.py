@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from palmtorch.kiosk.clock import Clock
-from palmtorch.kiosk.records.store import Store
+from palmtorch.kiosk.records.store import RecordsTable
 
 
 class StoredAttempt(NamedTuple):
@@ -16,14 +15,10 @@ class StoredAttempt(NamedTuple):
     roi: bytes
 
 
-class Attempts:
-    def __init__(self, store: Store, clock: Clock) -> None:
-        self._store = store
-        self._clock = clock
-
+class Attempts(RecordsTable):
     def add(self, person: str, outcome: str, hand: bytes, roi: bytes, limit: int) -> None:
         """Keep one more, and no more than the last `limit`."""
-        with self._store.together():
+        with self._store.transaction():
             [(number,)] = self._store.run(
                 "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?) RETURNING number",
                 *(self._clock.now(), person, outcome, hand, roi),

@@ -1,7 +1,5 @@
 """The log of everything that happens at the door and at the operator's desk."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -10,14 +8,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from palmtorch.errors import InputError
-from palmtorch.kiosk.clock import Clock
-from palmtorch.kiosk.records.store import Store
+from palmtorch.kiosk.records.store import RecordsTable
+from palmtorch.tables import csv_cell
 
 MOST_EVENTS = 1_000_000
 _REPEAT_SECONDS = 60
 
 
-class Kind(StrEnum):
+class EventKind(StrEnum):
     ADMITTED = "admitted"
     REFUSED = "refused"
     ABANDONED = "abandoned"
@@ -38,7 +36,7 @@ class Kind(StrEnum):
 
 
 # These cost nothing to cause, so a run of the same one is counted in a single row.
-_CHEAP = (Kind.LOCKED_OUT, Kind.BAD_PASSWORD, Kind.ABANDONED)
+_CHEAP = (EventKind.LOCKED_OUT, EventKind.BAD_PASSWORD, EventKind.ABANDONED)
 
 
 class Event(NamedTuple):
@@ -70,8 +68,10 @@ class EventFilter:
     until: str = ""
 
     def conditions(self) -> dict[str, Any]:
-        if self.kind and self.kind not in list(Kind):
-            raise InputError(f"There is no event '{self.kind}'. Choose from: {', '.join(Kind)}.")
+        if self.kind and self.kind not in list(EventKind):
+            raise InputError(
+                f"There is no event '{self.kind}'. Choose from: {', '.join(EventKind)}."
+            )
         given = {
             "kind = ?": self.kind,
             "person = ?": self.person.strip(),
@@ -95,12 +95,8 @@ def _timestamp(day: str, moment: time) -> float:
     return datetime.combine(parse_day(day), moment).timestamp()
 
 
-class Events:
-    def __init__(self, store: Store, clock: Clock) -> None:
-        self._store = store
-        self._clock = clock
-
-    def log(self, kind: Kind, person: str = "", detail: str = "") -> None:
+class Events(RecordsTable):
+    def log(self, kind: EventKind, person: str = "", detail: str = "") -> None:
         now = self._clock.now()
         if kind in _CHEAP and self._store.run(
             """UPDATE events SET count = count + 1 WHERE number = (SELECT max(number) FROM events)
@@ -136,14 +132,6 @@ class Events:
 def as_csv(events: Iterable[Event]) -> Iterator[str]:
     """The text of a CSV file, in pieces. No cell can be taken for a formula."""
     yield "time,event,id,detail,count\r\n"
-    rows = (map(_inert, event.fields().values()) for event in events)
-    while batch := list(islice(rows, 1000)):
-        text = io.StringIO()
-        csv.writer(text).writerows(batch)
-        yield text.getvalue()
-
-
-def _inert(value: object) -> str:
-    # Some spreadsheets also start a new cell at a semicolon or a tab.
-    text = " ".join(str(value).replace(";", ",").split())
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    rows = (",".join(map(csv_cell, event.fields().values())) + "\r\n" for event in events)
+    while batch := "".join(islice(rows, 1000)):
+        yield batch

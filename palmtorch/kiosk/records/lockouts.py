@@ -5,8 +5,8 @@ A subject is an ID as it was typed, known or not, or one of the two shared ones 
 
 from typing import Any
 
-from palmtorch.kiosk.clock import DAY, Clock
-from palmtorch.kiosk.records.store import Store
+from palmtorch.kiosk.records.clock import DAY
+from palmtorch.kiosk.records.store import RecordsTable
 
 PALM_ONLY, CODES = "palm-only", "codes"
 SHARED = (PALM_ONLY, CODES)
@@ -25,11 +25,7 @@ def wait_after(failures: int, longest: int = LONGEST_WAIT) -> int:
     return 0 if doublings < 0 else min(FIRST_WAIT << min(doublings, 20), longest)
 
 
-class Lockouts:
-    def __init__(self, store: Store, clock: Clock) -> None:
-        self._store = store
-        self._clock = clock
-
+class Lockouts(RecordsTable):
     def wait(self, subject: str) -> float:
         """Seconds until the subject may try again. Setting the date neither adds nor takes any."""
         row = self._row(subject)
@@ -43,12 +39,12 @@ class Lockouts:
         )
         return {row[0]: seconds for row in rows if (seconds := self._remaining(*row))}
 
-    def charge(self, subject: str) -> Any:
+    def count_failure(self, subject: str) -> Any:
         """Count a failure before the attempt, so that pulling the plug cannot avoid it.
 
         Returns a receipt for `refund`.
         """
-        with self._store.together():
+        with self._store.transaction():
             before = self._row(subject)
             failures = before[1] + 1 if before else 1
             clock = self._clock
@@ -62,7 +58,7 @@ class Lockouts:
         )
 
     def refund(self, subject: str, receipt: Any) -> None:
-        with self._store.together():
+        with self._store.transaction():
             if receipt is None:
                 self.clear(subject)
             elif self._row(subject):  # unless the operator has cleared it meanwhile
@@ -93,7 +89,7 @@ class Lockouts:
 
     def _remaining(self, subject: str, failures: int, boot: str, uptime: float) -> float:
         now = self._clock.uptime()
-        # After a reboot, all that is sure is that the failure came before it.
+        # After a reboot, count only the time since the boot.
         waited = now - uptime if boot == self._clock.boot and now >= uptime else now
         longest = LONGEST_SHARED_WAIT if subject in SHARED else LONGEST_WAIT
         return max(0.0, wait_after(failures, longest) - waited)

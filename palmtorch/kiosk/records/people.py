@@ -4,12 +4,12 @@ from dataclasses import astuple, dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
-from palmtorch.kiosk.hours import is_open
-from palmtorch.kiosk.records.store import Store
+from palmtorch.kiosk.records.hours import is_open
+from palmtorch.kiosk.records.store import RecordsTable
 
 
 @dataclass(frozen=True)
-class Person:
+class PersonRecord:
     """Times are seconds since 1970. `code` and `pin` are hashes."""
 
     id: str
@@ -38,38 +38,37 @@ class Person:
             return "active"
         return "invited" if now < (self.code_expires or 0) else "invitation lapsed"
 
-    def obstacle(self, now: float) -> str | None:
+    def denial(self, now: float) -> str | None:
         """Why they may not come in now, or None if they may."""
         if (standing := self.standing(now)) != "active":
             return "not enrolled yet" if standing == "invited" else standing
         return None if is_open(self.hours, datetime.fromtimestamp(now)) else "outside their hours"
 
 
-_COLUMNS = [column.name for column in fields(Person)]
+_COLUMNS = [column.name for column in fields(PersonRecord)]
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM people"
 
 
-class People:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def get(self, person_id: str) -> Person | None:
+class People(RecordsTable):
+    def get(self, person_id: str) -> PersonRecord | None:
         return self._find("id", person_id)
 
-    def with_code(self, code_hash: str) -> Person | None:
+    def with_code(self, code_hash: str) -> PersonRecord | None:
         return self._find("code", code_hash)
 
-    def all(self) -> list[Person]:
-        return [Person(*row) for row in self._store.scan(f"{_SELECT} ORDER BY length(id), id")]
+    def all(self) -> list[PersonRecord]:
+        return [
+            PersonRecord(*row) for row in self._store.scan(f"{_SELECT} ORDER BY length(id), id")
+        ]
 
-    def add(self, person: Person) -> None:
+    def add(self, person: PersonRecord) -> None:
         marks = ", ".join("?" * len(_COLUMNS))
         self._store.run(
             f"INSERT INTO people ({', '.join(_COLUMNS)}) VALUES ({marks})", *astuple(person)
         )
 
     def change(self, person_id: str, **values: Any) -> None:
-        """Set the named fields of `Person`."""
+        """Set the named fields of `PersonRecord`."""
         assignments = ", ".join(f"{column} = ?" for column in values)
         self._store.run(
             f"UPDATE people SET {assignments} WHERE id = ?", *values.values(), person_id
@@ -78,6 +77,6 @@ class People:
     def remove(self, person_id: str) -> None:
         self._store.run("DELETE FROM people WHERE id = ?", person_id)
 
-    def _find(self, column: str, value: str) -> Person | None:
+    def _find(self, column: str, value: str) -> PersonRecord | None:
         rows = self._store.run(f"{_SELECT} WHERE {column} = ?", value)
-        return Person(*rows[0]) if rows else None
+        return PersonRecord(*rows[0]) if rows else None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from palmtorch.errors import InputError, PalmtorchError
+from palmtorch.kiosk.records.clock import Clock
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"PalK")
@@ -41,10 +42,10 @@ class RecordsError(PalmtorchError):
     """The records cannot be read or written just now, as when the disk is full."""
 
 
-class Store:
+class RecordsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._turn = threading.RLock()
+        self._mutex = threading.RLock()
         with self._translated():
             if not path.exists():
                 path.touch(0o600)
@@ -56,8 +57,8 @@ class Store:
                 raise
 
     def run(self, statement: str, *values: Any) -> list[Any]:
-        """The rows of one statement. A change is on the disk when this or `together` returns."""
-        with self._turn, self._translated():
+        """The rows of one statement. A change is on the disk when this or `transaction` returns."""
+        with self._mutex, self._translated():
             return self._connection.execute(statement, values).fetchall()
 
     def scan(self, statement: str, *values: Any) -> Iterator[Any]:
@@ -66,9 +67,9 @@ class Store:
             yield from connection.execute(statement, values)
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         """Keep all the changes inside, or none. No other writer comes between them."""
-        with self._turn, self._translated():
+        with self._mutex, self._translated():
             if self._connection.in_transaction:
                 yield
                 return
@@ -76,12 +77,12 @@ class Store:
             with self._connection:
                 yield
 
-    def note(self, name: str) -> Any:
+    def value(self, name: str) -> Any:
         """A single stored value, or None."""
         rows = self.run("SELECT value FROM notes WHERE name = ?", name)
         return rows[0][0] if rows else None
 
-    def set_note(self, name: str, value: Any) -> None:
+    def set_value(self, name: str, value: Any) -> None:
         self.run("REPLACE INTO notes VALUES (?, ?)", name, value)
 
     def scrub(self) -> None:
@@ -89,7 +90,7 @@ class Store:
         self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        with self._turn:
+        with self._mutex:
             self._connection.close()
 
     def _connect(self) -> sqlite3.Connection:
@@ -108,7 +109,7 @@ class Store:
             self.run(f"PRAGMA {setting}")
 
     def _create(self) -> None:
-        with self.together():
+        with self.transaction():
             if self.run("SELECT 1 FROM sqlite_master"):
                 return  # another process was quicker
             for statement in _SCHEMA.split(";"):
@@ -122,3 +123,8 @@ class Store:
             yield
         except sqlite3.Error as error:
             raise RecordsError(f"{self.path}: {error}") from error
+
+
+class RecordsTable:
+    def __init__(self, store: RecordsFile, clock: Clock) -> None:
+        self._store, self._clock = store, clock

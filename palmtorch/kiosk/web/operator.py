@@ -12,8 +12,8 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 from pydantic import BaseModel
 
 from palmtorch.errors import InputError, PalmtorchError
-from palmtorch.kiosk.credentials import spaced
-from palmtorch.kiosk.records.events import EventFilter, Kind, as_csv
+from palmtorch.kiosk.admin.credentials import spaced
+from palmtorch.kiosk.records.events import EventFilter, EventKind, as_csv
 from palmtorch.kiosk.records.lockouts import SHARED
 from palmtorch.kiosk.service import Kiosk
 from palmtorch.kiosk.web.sessions import Session, Sessions
@@ -42,7 +42,7 @@ class Details(BaseModel):
         return self.model_dump(exclude={"id"})
 
 
-class Desk:
+class OperatorRequest:
     """One request of an operator who is signed in."""
 
     def __init__(
@@ -53,12 +53,14 @@ class Desk:
             raise _SignedOutError
         self.session: Session = session
         self.kiosk: Kiosk = request.app.state.kiosk
-        self.office = self.kiosk.office
+        self.admin = self.kiosk.admin
         request.state.desk = self
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
         message, self.session.message = self.session.message, None
-        faults = {part: health for part, health in self.kiosk.board.parts.items() if not health.ok}
+        faults = {
+            part: health for part, health in self.kiosk.health_status.parts.items() if not health.ok
+        }
         common = {"config": self.kiosk.config, "base": f"/desk/{self.session.desk}"}
         return page(template, status, **common | {"message": message, "faults": faults} | values)
 
@@ -71,7 +73,7 @@ class Desk:
         return self.go("people", text=text, code=spaced(code))
 
 
-SignedIn = Annotated[Desk, Depends()]
+SignedIn = Annotated[OperatorRequest, Depends()]
 Field = Annotated[str, Form()]
 Place = Annotated[int, Query(ge=0, lt=2**62)]
 _desk = APIRouter(prefix="/desk/{desk}")
@@ -79,11 +81,11 @@ _desk = APIRouter(prefix="/desk/{desk}")
 
 def operator_site(kiosk: Kiosk) -> FastAPI:
     app = new_site()
-    app.state.kiosk, app.state.sessions = kiosk, Sessions(kiosk.office)
+    app.state.kiosk, app.state.sessions = kiosk, Sessions(kiosk.admin)
     app.include_router(_desk)
 
     def sign_in_page(error: str = "", status: int = 200) -> Response:
-        return page("sign_in.html", status, error=error, ready=bool(kiosk.office.password_hash))
+        return page("sign_in.html", status, error=error, ready=bool(kiosk.admin.password_hash))
 
     @app.get("/")
     def front() -> Response:
@@ -122,18 +124,22 @@ def people(at: SignedIn, search: str = "", skip: Place = 0) -> Response:
 @_desk.post("/people")
 def invite(at: SignedIn, details: Annotated[Details, Form()]) -> Response:
     try:
-        return at.invited(details.id, at.office.invite(details.id, **details.text))
+        return at.invited(details.id, at.admin.invite(details.id, **details.text))
     except InputError as error:
         return _people_page(at, form=details, error=str(error))
 
 
 def _people_page(
-    at: Desk, search: str = "", skip: int = 0, form: Details | None = None, error: str = ""
+    at: OperatorRequest,
+    search: str = "",
+    skip: int = 0,
+    form: Details | None = None,
+    error: str = "",
 ) -> Response:
     words = search.strip().casefold()
     found = [
         each
-        for each in at.office.roster()
+        for each in at.admin.roster()
         if words in f"{each.person.id} {each.person.name} {each.standing}".casefold()
     ]
     more = urlencode({"search": search, "skip": skip + _ROWS}) if found[skip + _ROWS :] else ""
@@ -152,19 +158,19 @@ def person(at: SignedIn, id: str = "") -> Response:
 @_desk.post("/person")
 def change(at: SignedIn, details: Annotated[Details, Form()]) -> Response:
     try:
-        at.office.change(details.id, **details.text)
+        at.admin.change(details.id, **details.text)
     except InputError as error:
         return _person_page(at, details.id, details, str(error))
     return at.go(f"person?{urlencode({'id': details.id})}", text="Saved.")
 
 
 def _person_page(
-    at: Desk, person_id: str, form: Details | None = None, error: str = ""
+    at: OperatorRequest, person_id: str, form: Details | None = None, error: str = ""
 ) -> Response:
-    listing = next((each for each in at.office.roster() if each.person.id == person_id), None)
+    listing = next((each for each in at.admin.roster() if each.person.id == person_id), None)
     if listing is None:
         raise InputError(f"Nobody has the ID '{person_id[:40]}'.")
-    events = list(at.office.records.events.find(EventFilter(person=person_id), limit=10))
+    events = list(at.admin.records.events.find(EventFilter(person=person_id), limit=10))
     values = {"listing": listing, "form": form or listing.person, "events": events}
     return at.page("person.html", 400 if error else 200, error=error, **values)
 
@@ -177,29 +183,29 @@ def act(
 ) -> Response:
     match action:
         case "invite-again":
-            return at.invited(id, at.office.invite(id, again=True))
+            return at.invited(id, at.admin.invite(id, again=True))
         case "delete":
-            at.office.delete(id)
+            at.admin.delete(id)
             return at.go("people", text=f"{id} is deleted, with their palm and pictures.")
         case "clear-lockout":
-            at.office.clear_lockout(id)
+            at.admin.clear_lockout(id)
         case _:
-            at.office.suspend(id, action == "suspend")
+            at.admin.suspend(id, action == "suspend")
     place = "health" if id in SHARED else f"person?{urlencode({'id': id})}"
     return at.go(place, text="Done. It takes effect at once.")
 
 
 @_desk.get("/events")
 def events(at: SignedIn, wanted: Annotated[EventFilter, Depends()], before: Place = 0) -> Response:
-    found = list(at.office.records.events.find(wanted, before=before or None, limit=_ROWS + 1))
+    found = list(at.admin.records.events.find(wanted, before=before or None, limit=_ROWS + 1))
     older = found[_ROWS - 1].number if len(found) > _ROWS else None
     values = {"events": found[:_ROWS], "older": older, "query": urlencode(asdict(wanted))}
-    return at.page("events.html", wanted=wanted, kinds=list(Kind), **values)
+    return at.page("events.html", wanted=wanted, kinds=list(EventKind), **values)
 
 
 @_desk.get("/events.csv")
 def export(at: SignedIn, wanted: Annotated[EventFilter, Depends()]) -> Response:
-    pieces = as_csv(at.office.records.events.find(wanted))
+    pieces = as_csv(at.admin.records.events.find(wanted))
     download = {"Content-Disposition": 'attachment; filename="events.csv"'}
     # Excel needs the byte-order mark to read UTF-8.
     return StreamingResponse(chain("\ufeff", pieces), media_type="text/csv", headers=download)
@@ -207,14 +213,14 @@ def export(at: SignedIn, wanted: Annotated[EventFilter, Depends()]) -> Response:
 
 @_desk.get("/health")
 def health(at: SignedIn) -> Response:
-    waits = {subject: at.office.records.lockouts.wait(subject) for subject in SHARED}
-    return at.page("health.html", parts=at.kiosk.board.parts, waits=waits)
+    waits = {subject: at.admin.records.lockouts.wait(subject) for subject in SHARED}
+    return at.page("health.html", parts=at.kiosk.health_status.parts, waits=waits)
 
 
 @_desk.post("/health/{action}")
 def check(at: SignedIn, action: Literal["check", "confirm-clock"]) -> Response:
     if action == "confirm-clock":
-        at.office.confirm_clock()
+        at.admin.confirm_clock()
     at.kiosk.monitor.check_now()
     return at.go("health", text="Checked just now.")
 

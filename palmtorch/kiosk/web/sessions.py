@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from palmtorch.errors import InputError
-from palmtorch.kiosk import credentials, screens
-from palmtorch.kiosk.office import Office
+from palmtorch.kiosk.admin import credentials
+from palmtorch.kiosk.admin.service import AdminService
 from palmtorch.kiosk.records import RecordsError
-from palmtorch.kiosk.records.events import Kind
+from palmtorch.kiosk.records.events import EventKind
 from palmtorch.kiosk.records.lockouts import LONGEST_SHARED_WAIT, wait_after
+from palmtorch.kiosk.visits import screens
 
 _MOST_SESSIONS = 20
 
@@ -32,36 +33,36 @@ class Session:
 
 
 class Sessions:
-    def __init__(self, office: Office) -> None:
-        self._office = office
+    def __init__(self, admin: AdminService) -> None:
+        self._admin = admin
         self._open: dict[str, Session] = {}
         self._failures, self._next_try = 0, 0.0
         self._one_guess = threading.Lock()
 
     def sign_in(self, password: str) -> Session:
         with self._one_guess:
-            now, stored = self._office.clock.uptime(), self._office.password_hash
+            now, stored = self._admin.clock.uptime(), self._admin.password_hash
             if now < self._next_try:
                 raise InputError(f"Too many tries. {screens.wait(self._next_try - now).text}")
             if not credentials.matches(password, stored) or stored is None:
                 self._failures += 1
                 self._next_try = now + wait_after(self._failures, LONGEST_SHARED_WAIT)
-                self._log(Kind.BAD_PASSWORD)
+                self._log(EventKind.BAD_PASSWORD)
                 raise InputError("That is not the password.")
             self._failures = 0
             session = Session(stored, now)
             newest = list(self._open.items())[1 - _MOST_SESSIONS :]
             self._open = dict(newest) | {session.desk: session}
-        self._log(Kind.OPERATOR, "signed in")
+        self._log(EventKind.OPERATOR, "signed in")
         return session
 
     def resume(self, desk: str, cookie: str) -> Session | None:
         """None after the idle time, or once the password has changed."""
-        session, now = self._open.get(desk), self._office.clock.uptime()
+        session, now = self._open.get(desk), self._admin.clock.uptime()
         if not session or not hmac.compare_digest(cookie.encode(), session.cookie.encode()):
             return None
-        idle = now - session.used > 60 * self._office.config.operator.idle_minutes
-        if idle or session.password_hash != self._office.password_hash:
+        idle = now - session.used > 60 * self._admin.config.operator.idle_minutes
+        if idle or session.password_hash != self._admin.password_hash:
             self._open.pop(desk, None)
             return None
         session.used = now
@@ -69,8 +70,8 @@ class Sessions:
 
     def sign_out(self, session: Session) -> None:
         self._open.pop(session.desk, None)
-        self._log(Kind.OPERATOR, "signed out")
+        self._log(EventKind.OPERATOR, "signed out")
 
-    def _log(self, kind: Kind, detail: str = "") -> None:
+    def _log(self, kind: EventKind, detail: str = "") -> None:
         with suppress(RecordsError):
-            self._office.records.events.log(kind, detail=detail)
+            self._admin.records.events.log(kind, detail=detail)

@@ -12,9 +12,9 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel
 
 from palmtorch.data.synthetic.hands import hand_outline
-from palmtorch.kiosk import screens
-from palmtorch.kiosk.preview import preview_jpeg
 from palmtorch.kiosk.service import Kiosk
+from palmtorch.kiosk.visits import screens
+from palmtorch.kiosk.web.preview import preview_jpeg
 from palmtorch.kiosk.web.site import new_site, page
 
 _HEARTBEAT_SECONDS = 4  # the page gives up on a kiosk that misses two
@@ -44,9 +44,9 @@ def touch_site(kiosk: Kiosk, closing: threading.Event, *, tour: bool = False) ->
 
     @app.get("/preview")
     def preview() -> Response:
-        if (sighting := kiosk.flow.sighting) is None:
+        if (observation := kiosk.flow.observation) is None:
             return Response(status_code=204)
-        return Response(preview_jpeg(sighting, config.camera), media_type="image/jpeg")
+        return Response(preview_jpeg(observation, config.camera), media_type="image/jpeg")
 
     return app
 

@@ -5,11 +5,11 @@ from typing import Any
 from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel
 
-from palmtorch.kiosk.credentials import spaced
+from palmtorch.kiosk.admin.credentials import spaced
 from palmtorch.kiosk.simulation import Simulation
 
 
-class Choice(BaseModel):
+class TourChoice(BaseModel):
     presented: str | None
     fingers_closed: bool
     fault: str
@@ -18,7 +18,7 @@ class Choice(BaseModel):
 def add_tour(app: FastAPI, simulation: Simulation, operator_url: str) -> None:
     @app.get("/tour")
     def state() -> dict[str, Any]:
-        enrolled = set(simulation.kiosk.office.gallery.ids())
+        enrolled = set(simulation.kiosk.admin.gallery.ids())
         people = [
             {
                 "id": each.id,
@@ -38,7 +38,7 @@ def add_tour(app: FastAPI, simulation: Simulation, operator_url: str) -> None:
         }
 
     @app.post("/tour", status_code=204)
-    def choose(choice: Choice) -> None:
+    def choose(choice: TourChoice) -> None:
         choices = [None, *(person.id for person in simulation.crowd())]
         if choice.presented not in choices or choice.fault not in simulation.faults:
             raise HTTPException(422, "There is no such person or fault.")

@@ -1,0 +1,1 @@
+"""What an operator does and sets: people, their credentials, and collected attempts."""

@@ -1,0 +1,1 @@
+"""Finding faults, and telling the operator of them."""

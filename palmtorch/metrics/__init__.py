@@ -1,0 +1,1 @@
+"""From scores to error rates and their intervals. It knows nothing of images or methods."""

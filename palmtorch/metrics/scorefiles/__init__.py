@@ -1,0 +1,1 @@
+"""Scores that any system has written as text."""

@@ -1,0 +1,57 @@
+"""The simplest decision: whether two images show the same palm."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from palmtorch.defaults import DEFAULT_FMR
+from palmtorch.model.choice import MethodLike, ModelLike, as_model, choose
+from palmtorch.model.decision import Decision
+from palmtorch.model.model import Model
+from palmtorch.roi import Capture, InputKind, Probe, stack_rois
+
+
+@dataclass(frozen=True)
+class _OneReference:
+    model: Model
+    reference: Capture
+    owners = ("reference",)
+
+    def distances(self, probes: Tensor) -> Tensor:
+        template = self.model.encode(stack_rois([self.reference]))
+        return self.model.distances(probes, self.model.prepare(template)).cpu()
+
+    def capture(self, column: int) -> Capture:
+        return self.reference
+
+
+def compare(
+    reference: Probe,
+    probe: Probe,
+    *,
+    fmr: float = DEFAULT_FMR,
+    method: MethodLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    model: ModelLike | None = None,
+    input: InputKind = "auto",
+    recipe: str | None = None,
+    device: str | torch.device = "auto",
+) -> Decision:
+    """Whether two images, whole hands or ROIs, show the same palm.
+
+    Args:
+        fmr: How often two different palms may be accepted.
+        method: `elastic` by default.
+        model: What `calibrate` gave or saved, in place of `method` and `settings`.
+
+    Raises:
+        NoPalmError: If an image holds no palm that can be matched.
+    """
+    chosen = as_model(choose(method, settings, model, device), recipe, (reference, probe))
+    chosen.threshold(fmr)  # A wrong call is reported before a poor image.
+    first, second = (chosen.acquire(image, input) for image in (reference, probe))
+    decision = chosen.decide(second, _OneReference(chosen, first), fmr).as_decision()
+    return replace(decision, inputs=(first.kind, second.kind))
