@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -11,8 +11,7 @@ from typing import NamedTuple, TextIO
 from palmtorch.errors import InputError
 
 HEADER_LINES = 20
-NOT_UTF_8 = 'not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").'
-SPACES = r"\s+"
+SPACES = " "  # As a separator, any run of white space.
 
 # Some spreadsheets also start a cell at a semicolon, a tab or a line break. An apostrophe is
 # guarded too, so that different texts stay different.
@@ -33,19 +32,23 @@ def open_text(file: Path) -> Iterator[TextIO]:
         with file.open(encoding="utf-8-sig") as text:
             yield text
     except UnicodeDecodeError:
-        raise InputError(f"{file}: {NOT_UTF_8}") from None
+        raise InputError(f'{file}: not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
 
 
 def find_header(
-    text: Iterator[str], is_header: Callable[[set[str]], bool], *more_separators: str
+    text: Iterable[str], is_header: Callable[[set[str]], bool], *more_separators: str
 ) -> TableHeader | None:
     """The first line whose names satisfy `is_header`. Titles may stand above it."""
-    lines = enumerate(islice(text, HEADER_LINES), start=1)
-    for (number, line), separator in product(lines, (",", ";", "\t", *more_separators)):
-        cells = re.split(separator, line.lstrip("# ").rstrip("\n"))
-        names = [cell.strip().strip('" ').lower().replace(" ", "_") for cell in cells]
-        if is_header(set(names)):
-            return TableHeader(number, separator, names)
+    lines = list(islice(text, HEADER_LINES))
+    separators = ",", ";", "\t", *more_separators
+    # A quote that the line leaves open holds a line break, or else is a slip.
+    for above, separator, height in product(range(len(lines)), separators, (HEADER_LINES, 1)):
+        reader = csv.reader(lines[above:][:height], delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):  # A title may be longer than a cell can be.
+            cells = lines[above].split() if separator == SPACES else next(reader)
+            names = [cell.strip().strip('" ').lower().replace(" ", "_") for cell in cells]
+            if is_header(set(names)):
+                return TableHeader(above + max(reader.line_num, 1), separator, names)
     return None
 
 

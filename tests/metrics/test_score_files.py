@@ -11,6 +11,7 @@ from sklearn.metrics import roc_curve
 import palmtorch
 from palmtorch import Database, InputError
 from palmtorch.data.synthetic.palms import synthetic_rois
+from palmtorch.metrics.scorefiles import columns
 from palmtorch.metrics.scorefiles.scored import read_scores
 from palmtorch.report import export
 from palmtorch.tables import csv_cell
@@ -37,6 +38,11 @@ def table(delimiter=",", header=HEADER, mark="."):
 def written(folder, text, name="scores.csv"):
     (folder / name).write_bytes(text.encode())
     return folder / name
+
+
+@pytest.fixture(params=[1, 10**6], ids=["line by line", "whole"])
+def any_block_size(request, monkeypatch):
+    monkeypatch.setattr(columns, "_BLOCK_CHARACTERS", request.param)
 
 
 @pytest.fixture(scope="module", params=["cross-session", "all-pairs"])
@@ -121,12 +127,27 @@ def test_a_cell_is_never_a_formula_and_loses_nothing(text):
         table(header="Bio ref subject ID, Probe Subject ID ,probe_template_id,SCORE"),
         table().replace("\n", ",\n"),
         table().replace("\n", "\r"),
+        table().replace("\n", "\r\r\n"),
+        table().replace("\n", "\r", 3),
+        table(" ", header="").replace("\n", "\r", 3),
+        table("\u00a0,\u00a0").replace("\n", "\u00a0\n"),
+        re.sub(r"0\.(\d+)", r'"0,\1"', table(", ")),
+        table(" ", header="claimed_id,real_id,test_label,score "),
+        table(" ", header="# claimed_id,real_id,test_label,score"),
+        table().replace("\n", ",x\n").replace(",x", ',"age, years"', 1),
+        table().replace("score", '"score'),
+        table().replace("c1", '"c, 1"'),
+        table() + '"\n"\n',
+        "x^2 distances\n" + table(),
+        "x^2 distances\n" + table(" "),
+        pytest.param("title" * 30_000 + "\n" + table(), id="long title"),
         table().replace(",c1", ',c"1').replace("b,b,", 'b, "b" ,'),
         table().replace("\na,", "\n\u00e9,").replace(",a,", ",e\u0301,"),
         '"' + table('","').replace("\n", '"\n"')[:-1],
         "".join(f"{ref} model {palm} {key} {score}\n" for ref, palm, key, score in ROWS),
     ],
 )
+@pytest.mark.usefixtures("any_block_size")
 def test_each_form_of_table_gives_the_same_result(tmp_path, text):
     read = read_scores(written(tmp_path, text))
     assert read.kind == "similarity"
@@ -155,6 +176,10 @@ def test_a_label_may_stand_in_for_the_palms(tmp_path, text):
         "0.1\n0.25\n0.3",
         "\ufeffScore\r\n0,1\r\n0,25\r\n\r\n0,3\r\n",
         "Run of May 2024\nscore\n0.1\n0.25\n0.3\n",
+        "0.1\r0.25\n0.3\r\r\n",
+        "\u00a00.1\u00a0\n0.25\n0.3\n",
+        "x^2\n0.1\n0.25\n0.3\n",
+        '0.1\n12 ""\n0.25\n0.3\n',
         "Experiment 2\n0.1\n0.25\n0.3\n",
         "a b 1e-1\na c 2.5E-01\n# d\na d 0.3\n",
         '"0,1";\n"0,25";\n"0,3";\n',
@@ -175,6 +200,11 @@ def test_missing_scores_are_counted_and_named(tmp_path):
     assert "2 comparisons without a score, and so in no rate: line 10, 11" in read.notes[0]
 
 
+def test_an_empty_score_in_a_list_is_counted_and_named(tmp_path):
+    read = read_scores(written(tmp_path, '0.1\n12 ""\n'), written(tmp_path, "1\n2\n", "impostor"))
+    assert "1 comparison without a score, and so in no rate: line 2" in read.notes[0]
+
+
 def test_scores_closer_than_float32_are_not_tied(tmp_path):
     rows = [f"{ref} {palm} {key} {1 + score * 1e-12!r}\n" for ref, palm, key, score in ROWS]
     assert read_scores(written(tmp_path, "".join(rows))).searches.rank1 == pytest.approx(2 / 3)
@@ -188,6 +218,13 @@ def test_scores_closer_than_float32_are_not_tied(tmp_path):
         (table() + "a,b,b2,0,5\n", "line 10: 5 cells, not 4"),
         (table() + '\na,b,"b\n2",1\na,b,b3,x\n', "line 13: 'x'"),
         (table() + "a,b\n", "line 10: 2 cells, not 4"),
+        (table() + "a,b,b2", "line 10: 3 cells, not 4"),
+        ("label,score,note\n1,0.5,a\n0,0.", "line 3: 2 cells, not 3"),
+        (table() + "a,b,b2,0.5,,oops\n", "line 10: 6 cells, not 4"),
+        (table() + 'a,b,"b,2",0.5,,,oops\n', "line 10: 7 cells, not 4"),
+        (table() + "a,b\0,b2,0.5\n", "line 10: it holds a NUL byte"),
+        (table() + "\0\0\0", "line 10: it holds a NUL byte"),
+        ("1 0.1\n-1 0.5\x007\n", "line 2: it holds a NUL byte"),
         (table() + "a,,b2,0.5\n", "line 10: a subject is missing"),
         (table(";") + "a;b;b2;1,234\n", "line 10: the comma in '1,234'"),
         ("label;score\n1;1,234\n0;987\n", "line 2: the comma in '1,234'"),
@@ -200,6 +237,7 @@ def test_scores_closer_than_float32_are_not_tied(tmp_path):
         ("", "not a score file"),
     ],
 )
+@pytest.mark.usefixtures("any_block_size")
 def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=f"scores.csv.*{message}"):
         read_scores(written(tmp_path, text))
@@ -226,7 +264,12 @@ def test_the_direction_is_never_guessed_in_silence(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("0.5 0.6\n0.8 0.9\n", "it holds several scores"), ("0\n0.5\n0.6\n", "0 may be a heading")],
+    [
+        ("0.5 0.6\n0.8 0.9\n", "it holds several scores"),
+        ("0\n0.5\n0.6\n", "0 may be a heading"),
+        ("0.5\x007\n", ".* is not a finite number"),
+        ("\0\0\0", ".* is not a finite number"),
+    ],
 )
 def test_a_list_that_would_be_misread_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=f"impostor.txt, line 1: {message}"):

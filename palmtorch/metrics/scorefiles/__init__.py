@@ -1,1 +1,3 @@
 """Scores that any system has written as text."""
+
+MAX_PAIRS = 100_000_000

@@ -18,7 +18,7 @@ from palmtorch.metrics.searches import SearchRates, SearchTally
 from palmtorch.metrics.summary import Metrics
 
 if TYPE_CHECKING:
-    from palmtorch.metrics.scorefiles.tables import Identities, ScoreKind
+    from palmtorch.metrics.scorefiles.forms import Identities, ScoreKind
 
 _NEAR_CHANCE = 0.35  # With an EER above this either way, the scores do not show their direction.
 
@@ -59,7 +59,7 @@ def read_scores(
 
     Without a `kind`, the direction in which genuine pairs clearly lie is taken, and noted.
     """
-    from palmtorch.metrics.scorefiles.tables import read_lists, read_table
+    from palmtorch.metrics.scorefiles.forms import read_lists, read_table
 
     if kind not in (None, "distance", "similarity"):
         raise InputError(f"A score is a distance or a similarity, not {kind!r}.")

@@ -1,5 +1,6 @@
 """The forms of score file: a CSV table, bob's columns, and pyeer's two lists."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,14 +10,14 @@ import polars as pl
 from palmtorch.errors import InputError
 from palmtorch.metrics.scorefiles.columns import (
     as_number,
+    check_file,
     parse_scores,
     read_columns,
-    read_head,
     read_lines,
     refuse_first,
 )
 from palmtorch.notes import counted, note_on
-from palmtorch.tables import HEADER_LINES, SPACES, TableHeader, find_header
+from palmtorch.tables import HEADER_LINES, SPACES, TableHeader, find_header, open_text
 
 ScoreKind = Literal["distance", "similarity"]
 
@@ -69,13 +70,8 @@ class ScoreTable(NamedTuple):
 def read_table(file: Path) -> ScoreTable:
     """A CSV file with a header, or bob's 2, 4 or 5 columns."""
     form, header = _recognise(file)
-    places, width = _places(file, header.names), len(header.names)
-    rows, cells = read_columns(file, header, places), pl.col("cells")
-    # In a CSV file, empty cells at the end of a row look like none.
-    fewest = width if header.separator == SPACES else sorted(places.values())[-2] + 1
-    refuse_first(
-        file, rows.filter(~cells.is_between(fewest, width)), f"{{cells}} cells, not {width}"
-    )
+    places = _places(file, header.names)
+    rows = read_columns(file, header, places)
     scores, notes = parse_scores(file, rows)
     kinds: dict[str, ScoreKind] = {"distance": "distance", "similarity": "similarity"}
     kind = kinds.get(header.names[places["score"]])
@@ -109,8 +105,8 @@ def read_lists(genuine_file: Path, impostor_file: Path) -> ScoreTable:
 
 
 def _read_list(file: Path) -> tuple[np.ndarray, list[str]]:
-    words = pl.col("text").str.strip_chars_end(";, \t").str.extract_all(r'[^\s"]+')
-    rows = read_lines(file).with_columns(score=words.list.last()).drop_nulls()
+    words = pl.col("text").str.strip_chars_end(";, \t").str.extract_all(r"\S+")
+    rows = read_lines(file).with_columns(score=words.list.last().str.strip_chars('"')).drop_nulls()
     head = rows.filter(pl.col("line") <= HEADER_LINES).with_columns(words=words)
     scored = head.filter(as_number(pl.col("score")).is_not_null())
     # A title may end in a number, but then has more words than the scores below it.
@@ -137,8 +133,10 @@ def _recognise(file: Path) -> tuple[str, TableHeader]:
         roles = [role for role, headings in _HEADINGS.items() if names & set(headings)]
         return "score" in roles and len(roles) > 1
 
-    head, _ = read_head(file)
-    if header := find_header(iter(head), is_header, SPACES):
+    check_file(file)
+    with open_text(file) as text:
+        head = list(islice(text, HEADER_LINES))
+    if header := find_header((line.lstrip("# ") for line in head), is_header, SPACES):
         return "columns" if header.separator == SPACES else "CSV", header
     for cells in (line.split() for line in head if not line.startswith("#")):
         if (
