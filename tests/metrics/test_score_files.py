@@ -243,6 +243,21 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, message):
         read_scores(written(tmp_path, text))
 
 
+def test_chunks_are_judged_as_one_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(columns, "_BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(columns, "_BLOCK_ROWS", 1)
+    rows = ["\u00e9;\u00e9;1;0,125", 'b;\u00e9;"1;";nan', "b;b;2;0,25", "b;e\u0301;1;2"]
+    text = "\n".join([HEADER.replace(",", ";"), *rows, ""])
+    read = read_scores(written(tmp_path, text), kind="distance")
+    assert read.distances.tolist() == [0.125, 0.25, 2]  # Line 4 shows that 0,125 is not 125.
+    assert read.identities.probes[0] == read.identities.probes[2]
+    assert read.notes[0].endswith("in no rate: line 3")
+    with pytest.raises(InputError, match="line 2: the comma in '0,125'"):
+        read_scores(written(tmp_path, text + "b;b;3;0.5\n"))
+    with pytest.raises(InputError, match="line 7: 'high' is not a finite number"):
+        read_scores(written(tmp_path, text + "b;;3;0.5\nb;b;4;high\nb;b;5;low\n"))
+
+
 def test_an_error_deep_in_a_list_has_its_line_number(tmp_path):
     long = written(tmp_path, "title\n\n" + "0.5\n" * 20_000 + "\nO.5\n", "long.txt")
     with pytest.raises(InputError, match=r"long.txt, line 20004: 'O.5'"):

@@ -13,6 +13,7 @@ from palmtorch.metrics.scorefiles.columns import (
     check_file,
     parse_scores,
     read_columns,
+    read_head,
     read_lines,
     refuse_first,
 )
@@ -71,28 +72,43 @@ def read_table(file: Path) -> ScoreTable:
     """A CSV file with a header, or bob's 2, 4 or 5 columns."""
     form, header = _recognise(file)
     places = _places(file, header.names)
-    rows = read_columns(file, header, places)
-    scores, notes = parse_scores(file, rows)
+    chunks = read_columns(file, header, places)
     kinds: dict[str, ScoreKind] = {"distance": "distance", "similarity": "similarity"}
     kind = kinds.get(header.names[places["score"]])
 
     if not {"probe_palm", "reference_palm"} <= places.keys():
         truth = pl.col("truth").str.to_lowercase()
-        wrong = rows.filter(~truth.is_in(_GENUINE + _IMPOSTOR))
+        rows, notes = parse_scores(
+            file,
+            chunks,
+            truth=pl.col("truth").cast(pl.Categorical(pl.Categories.random())),
+            is_known=truth.is_in(_GENUINE + _IMPOSTOR),
+            genuine=truth.is_in(_GENUINE),
+        )
+        wrong = rows.filter(~pl.col("is_known"))
         refuse_first(file, wrong, "{truth!r} is neither genuine (1) nor impostor (0 or -1)")
-        genuine = rows.select(truth.is_in(_GENUINE)).to_series().to_numpy()
-        return ScoreTable(scores, genuine, form, notes, kind=kind)
+        return ScoreTable(_scores(rows), rows["genuine"].to_numpy(), form, notes, kind=kind)
 
-    nameless = rows.filter(pl.any_horizontal(pl.col("probe_palm", "reference_palm") == ""))
-    refuse_first(file, nameless, "a subject is missing")
-    who = _identities(rows)
+    # Each name is stored once. No cell holds a NUL, so that can part a palm from its image.
+    spelling = pl.Categorical(pl.Categories.random())
+    names = {
+        side: pl.concat_str(
+            f"{side}_palm", side if side in places else f"{side}_palm", separator="\0"
+        ).cast(spelling)
+        for side in _SIDES
+    }
+    is_nameless = pl.any_horizontal(pl.col("probe_palm", "reference_palm") == "")
+    rows, notes = parse_scores(file, chunks, is_nameless=is_nameless, **names)
+    refuse_first(file, rows.filter("is_nameless"), "a subject is missing")
+    who = _identities(rows, names_probes="probe" in places)
     if set(_SIDES) <= places.keys() and (same := int((who.probes == who.references).sum())):
         notes.append(
             f"{file.name}: the same name is on both sides of {counted(same, 'pair')}. If that is "
             "the same image, it flatters the result"
         )
-    genuine = who.labels[who.probes] == who.labels[who.references]
-    return ScoreTable(scores, genuine, form, notes, who, kind)
+    labels = who.labels.astype(np.int32)  # Halves the two (N,) arrays below.
+    genuine = labels[who.probes] == labels[who.references]
+    return ScoreTable(_scores(rows), genuine, form, notes, who, kind)
 
 
 def read_lists(genuine_file: Path, impostor_file: Path) -> ScoreTable:
@@ -105,9 +121,10 @@ def read_lists(genuine_file: Path, impostor_file: Path) -> ScoreTable:
 
 
 def _read_list(file: Path) -> tuple[np.ndarray, list[str]]:
-    words = pl.col("text").str.strip_chars_end(";, \t").str.extract_all(r"\S+")
-    rows = read_lines(file).with_columns(score=words.list.last().str.strip_chars('"')).drop_nulls()
-    head = rows.filter(pl.col("line") <= HEADER_LINES).with_columns(words=words)
+    trimmed = pl.col("text").str.strip_chars_end(";, \t").str.strip_chars_end()
+    words = trimmed.str.extract_all(r"\S+")
+    score = trimmed.str.extract(r"\S+$", 0).str.strip_chars('"')
+    head = read_head(file).with_columns(score=score, words=words).drop_nulls()
     scored = head.filter(as_number(pl.col("score")).is_not_null())
     # A title may end in a number, but then has more words than the scores below it.
     is_bare = pl.col("words").list.len() == 1
@@ -124,8 +141,13 @@ def _read_list(file: Path) -> tuple[np.ndarray, list[str]]:
 
     is_title = pl.col("line") < (scored["line"].first() or 0)
     titles = [repr(text[:40]) for text in head.filter(is_title)["text"]]
-    scores, notes = parse_scores(file, rows.filter(~is_title))
-    return scores, note_on(titles, "line", f"of {file.name} taken for a title") + notes
+    chunks = (lines.filter(~is_title).select("line", score=score) for lines in read_lines(file))
+    rows, notes = parse_scores(file, (chunk.drop_nulls() for chunk in chunks))
+    return _scores(rows), note_on(titles, "line", f"of {file.name} taken for a title") + notes
+
+
+def _scores(rows: pl.DataFrame) -> np.ndarray:
+    return rows["value"].to_numpy(writable=True)
 
 
 def _recognise(file: Path) -> tuple[str, TableHeader]:
@@ -167,21 +189,20 @@ def _places(file: Path, headings: list[str]) -> dict[str, int]:
     return places
 
 
-def _identities(rows: pl.DataFrame) -> Identities:
-    sides = [
-        rows.select(image=side if side in rows else f"{side}_palm", palm=f"{side}_palm")
-        for side in _SIDES
-    ]
-    spellings = pl.concat(side.unique() for side in sides).unique().sort("palm", "image")
+def _identities(rows: pl.DataFrame, names_probes: bool) -> Identities:
+    spellings = pl.concat(rows[side].unique() for side in _SIDES).unique()
     # Two spellings of an accent are one name.
-    names = pl.struct(pl.col("palm", "image").str.normalize("NFC"))
-    spellings = spellings.with_columns(name=names, index=names.rank("dense").cast(pl.Int32) - 1)
-    probes, references = (
-        side.join(spellings.drop("name"), ["image", "palm"], maintain_order="left")[
-            "index"
-        ].to_numpy(writable=True)
-        for side in sides
+    names = spellings.cast(pl.String).str.normalize("NFC")
+    codes = spellings.to_physical().to_numpy()
+    index = np.empty(codes.max() + 1, np.int32)
+    index[codes] = names.rank("dense").to_numpy() - 1
+    probes, references = (index[rows[side].to_physical().to_numpy()] for side in _SIDES)
+    images = (
+        names.unique()
+        .sort()
+        .str.splitn("\0", 2)
+        .struct.rename_fields(["palm", "image"])
+        .struct.unnest()
     )
-    images = spellings["name"].unique().sort().struct.unnest()
     labels = images["palm"].rank("dense").cast(pl.Int64).to_numpy() - 1
-    return Identities(probes, references, labels, images["image", "palm"].rows(), "probe" in rows)
+    return Identities(probes, references, labels, images["image", "palm"].rows(), names_probes)

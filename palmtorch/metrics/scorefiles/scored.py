@@ -74,7 +74,8 @@ def read_scores(
 
     stated = kind or table.kind
     kind = stated or _likelier_kind(scores, genuine)
-    scores = scores if kind == "distance" else -scores
+    if kind == "similarity":
+        np.negative(scores, out=scores)
     rates = ErrorRates.of(torch.from_numpy(scores[genuine]), torch.from_numpy(scores[~genuine]))
     notes = table.notes + _doubts(files[0], rates, kind, bool(stated), has_palms=bool(who))
     searches = _searches(scores, who) if who and who.names_probes else None
@@ -111,7 +112,7 @@ def _doubts(
 def _searches(distances: np.ndarray, who: Identities) -> SearchRates | None:
     """From each probe's best distance to each palm, if it has one for them all."""
     probes, rows = _renumbered(who.probes)
-    palms, columns = _renumbered(who.labels[who.references])
+    palms, columns = _renumbered(who.labels.astype(np.int32)[who.references])
     if len(palms) < 2 or len(probes) * len(palms) > len(distances):
         return None
     best = np.full((len(probes), len(palms) + 1), np.inf)
@@ -124,6 +125,7 @@ def _searches(distances: np.ndarray, who: Identities) -> SearchRates | None:
 
 
 def _renumbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique` with its inverse, without sorting the (N,) small whole numbers."""
-    occurs = np.bincount(values) > 0
-    return np.flatnonzero(occurs), (occurs.cumsum() - 1)[values]
+    """`np.unique` with its inverse, without sorting or widening the (N,) small whole numbers."""
+    occurs = np.zeros(values.max() + 1, bool)
+    occurs[values] = True
+    return np.flatnonzero(occurs), (occurs.cumsum(dtype=np.int32) - 1)[values]
