@@ -1,6 +1,8 @@
 """The least time that the machine's arithmetic allows for a job."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 from unittest.mock import patch
@@ -14,6 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from palmtorch import Database, evaluate
 from palmtorch_kernels.bits import BitGallery, definition
+from palmtorch_kernels.blocks import COARSE_CELLS, FINE_CELLS, WINDOW, BlockGallery
 from palmtorch_kernels.simd import LANES, add, load, look_up, store, zeros_like
 from palmtorch_kernels.threads import parallel_for
 from palmtorch_kernels.winners import cpu
@@ -64,6 +67,41 @@ def _winners_flops(images: Tensor, *matrices: Tensor) -> int:
     return 2 * len(images) * (reduction * (size + side) + (columns + rows + mixing * side) * side)
 
 
+# The cells that a call compares, from its arguments.
+_CELLS_COMPARED: dict[tuple[type, str], Callable[..., int]] = {
+    (BitGallery, "agreements"): lambda gallery, probes: (
+        len(probes) * (2 * gallery.reach + 1) ** 2 * gallery.codes.numel()
+    ),
+    (BlockGallery, "glance"): lambda gallery, probes, glance: (
+        len(probes) * len(gallery.coarse) * len(glance.shifts) * COARSE_CELLS**2
+    ),
+    (BlockGallery, "align"): lambda gallery, probes, pairs, sweep: (
+        len(pairs) * len(sweep.bonus) * COARSE_CELLS**2
+    ),
+    (BlockGallery, "refine"): lambda gallery, probes, pairs, corners, penalty: (
+        len(pairs) * WINDOW**2 * FINE_CELLS**2
+    ),
+}
+
+
+@contextmanager
+def counting_cells() -> Iterator[list[int]]:
+    """Yields a list that gains the cells compared by each call of either matcher."""
+    counts: list[int] = []
+
+    def counted(method: Callable[..., Tensor], cells: Callable[..., int]) -> Callable[..., Tensor]:
+        def call(*arguments: Any, **named: Any) -> Tensor:
+            counts.append(cells(*arguments, **named))
+            return method(*arguments, **named)
+
+        return call
+
+    with ExitStack() as patches:
+        for (owner, name), cells in _CELLS_COMPARED.items():
+            patches.enter_context(patch.object(owner, name, counted(getattr(owner, name), cells)))
+        yield counts
+
+
 def arithmetic_seconds(
     database: Database, method: str, protocol: str, device: torch.device
 ) -> float:
@@ -72,12 +110,9 @@ def arithmetic_seconds(
     with (
         FlopCounterMode(display=False, custom_mapping=transforms) as counter,
         patch.object(cpu, "winners", wraps=cpu.winners) as winners,
+        counting_cells() as cells,
     ):
-        comparisons = evaluate(database, method, protocol=protocol, device="cpu").comparisons
+        evaluate(database, method, protocol=protocol, device="cpu")
     unseen = sum(_winners_flops(*call.args) for call in winners.call_args_list)
     seconds = (counter.get_total_flops() + unseen) / flops_a_second(device)
-    prepared = comparisons.model.prepare(comparisons.gallery)
-    if isinstance(bits := getattr(prepared, "bits", prepared), BitGallery):
-        cells = len(comparisons.probes) * bits.codes.numel() * bits.search.block_shifts**2
-        seconds += cells / cells_a_second(device)
-    return seconds
+    return seconds + (sum(cells) / cells_a_second(device) if cells else 0)

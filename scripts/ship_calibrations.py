@@ -2,43 +2,75 @@
 
 from pathlib import Path
 
+import torch
 import typer
 
-from palmtorch import Database, create_method
-from palmtorch.data.layouts import open_database
+from palmtorch import create_method
+from palmtorch.data.layouts import select
 from palmtorch.devices import resolve_device
 from palmtorch.evaluation.calibration import measure_model
 from palmtorch.evaluation.distributed import ProcessGroup
 from palmtorch.evaluation.experiment import Experiment
+from palmtorch.metrics.rates import ErrorRates
 from palmtorch.model import calibration
+from palmtorch.model.calibration import Calibration
+from palmtorch.roi import DEFAULT_RECIPE, RECIPES
 
 METHODS = {
     "elastic": ("elastic", {}),
     "elastic, wide search": ("elastic", {"search": "wide"}),
     **{name: (name, {}) for name in ("compcode", "palmcode", "fusioncode", "bocv")},
 }
-DATABASES = {"two-gap/1": ["tongji-roi"], "three-valley/1": ["casia-hands", "polyu1-hands"]}
+HANDS = {"CASIA": "casia-hands", "COEP": "coep-hands", "PolyU": "polyu1-hands"}
+ROIS = {"Tongji": "tongji-roi", "IITD": "iitd-clean.csv"}
+RATES = 1e-3, 1e-4, 1e-5, 1e-6
+SAFETY_FACTOR = 2  # The next camera may be worse than all of these.
+
+Measured = dict[str, tuple[Calibration, ErrorRates]]
 
 
-def measure(database: Database, recipe: str) -> dict[str, calibration.Calibration]:
-    with Experiment(database, ProcessGroup(resolve_device()), recipe=recipe) as experiment:
-        return {
-            title: measure_model(experiment, create_method(name, **settings))[
-                0
-            ].require_calibration()
-            for title, (name, settings) in METHODS.items()
-        }
+def measure(data: Path, recipe: str) -> dict[str, Measured]:
+    """For each method and database, its thresholds and all its distances."""
+    found: dict[str, Measured] = {title: {} for title in METHODS}
+    for database, folder in (HANDS | ROIS if recipe == DEFAULT_RECIPE else HANDS).items():
+        group = ProcessGroup(resolve_device())
+        with Experiment(select(data / folder), group, recipe=recipe) as experiment:
+            for title, (name, settings) in METHODS.items():
+                model, result = measure_model(experiment, create_method(name, **settings))
+                own = model.require_calibration()
+                source = f"{database}, {own.impostor_pairs:,} pairs"
+                changes = {"source": source, "safety_factor": SAFETY_FACTOR}
+                found[title][database] = (
+                    own.model_copy(update=changes),
+                    result.per_comparison,
+                )
+    return found
+
+
+def report(shipped: Calibration, measured: Measured) -> None:
+    """Each database's rate over the named one: as shipped, and (with that database left out)."""
+    for own, rates in measured.values():
+        without = Calibration.strictest([it for it, _ in measured.values() if it is not own])
+        cells = []
+        for fmr in (it for it in RATES if it * own.impostor_pairs >= 2):
+            limits = torch.tensor([shipped.threshold(fmr), without.threshold(fmr)])
+            found = rates.at(limits.to(rates.genuine.values.device))
+            cells.append("{:.2f} ({:.2f})".format(*(found.fmr / fmr).tolist()))
+        lost = rates.point(shipped.threshold(1e-6)).fnmr
+        print(f"  {own.source}: {' | '.join(cells)} | FNMR at 1e-6 {lost:.3%}")
 
 
 def main(data: Path) -> None:
-    shipped = {}
-    for recipe, names in DATABASES.items():
-        measured = [measure(open_database(data / name), recipe) for name in names]
-        for title in METHODS:
-            strictest = calibration.Calibration.strictest([each[title] for each in measured])
-            factor = 10 if recipe == "three-valley/1" else 1  # It has far fewer pairs to go by.
-            shipped[f"{title}, {recipe}"] = strictest.model_copy(update={"safety_factor": factor})
-            print(title, recipe, [round(strictest.threshold(10.0**-n), 4) for n in (3, 4, 6, 9)])
+    shipped: dict[str, Calibration] = {}
+    for recipe in RECIPES:
+        for title, measured in measure(data, recipe).items():
+            calibrations = [it for it, _ in measured.values()]
+            if default := shipped.get(f"{title}, {DEFAULT_RECIPE}"):  # It has far more pairs.
+                changes = {"recipe": recipe, "source": f"the thresholds of {DEFAULT_RECIPE}"}
+                calibrations.append(default.model_copy(update=changes))
+            shipped[f"{title}, {recipe}"] = strictest = Calibration.strictest(calibrations)
+            print(title, recipe, [f"{strictest.threshold(10.0**-n):.4f}" for n in (3, 4, 6, 9)])
+            report(strictest, measured)
     target = Path(calibration.__file__).with_name(calibration.SHIPPED_FILE)
     target.write_bytes(calibration.CALIBRATIONS.dump_json(shipped, indent=1) + b"\n")
 

@@ -26,7 +26,7 @@ def device(request):
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder that holds `tongji-roi` and `polyu1-hands`."""
+    """The folder that holds the databases which docs/development.md lists."""
     folder = os.environ.get("PALMTORCH_DATA")
     if not folder:
         pytest.skip("set PALMTORCH_DATA to run the tests on real images")

@@ -13,6 +13,11 @@ def correlate(images: Tensor, filters: Tensor, stride: int = 1) -> Tensor:
 
     (N, S, S) and (F, K, K) -> (N, F, S / stride, S / stride), with S a multiple of 2 · stride.
     """
+    return F.pixel_shuffle(correlate_unshuffled(images, filters, stride), 2)
+
+
+def correlate_unshuffled(images: Tensor, filters: Tensor, stride: int = 1) -> Tensor:
+    """`pixel_unshuffle(correlate(...), 2)`, which is the quicker of the two."""
     radius = filters.shape[-1] // 2
     padded = F.pad(images[:, None], [radius - stride // 2, radius] * 2, mode="reflect")
     # A few filters cannot fill a vector register, so each also computes three of its neighbours.
@@ -24,7 +29,7 @@ def correlate(images: Tensor, filters: Tensor, stride: int = 1) -> Tensor:
     weights = torch.stack(placed, 1).flatten(0, 1)[:, None]
     if images.is_cuda:  # Its float32 convolutions use TF32, which flips codes that are near a tie.
         padded, weights = padded.double(), weights.double()
-    return F.pixel_shuffle(F.conv2d(padded, weights, stride=2 * stride).to(images.dtype), 2)
+    return F.conv2d(padded, weights, stride=2 * stride).to(images.dtype)
 
 
 class SpectralBank:

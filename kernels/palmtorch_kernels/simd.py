@@ -1,7 +1,8 @@
 """A few vector instructions for Numba, which has no byte shuffle and no vector variables.
 
 A vector is `LANES` integers or `FLOAT_LANES` floats, which LLVM splits into the registers that the
-processor has. Positions count elements of the flat array, and are not checked.
+processor has. Positions count elements of the flat array, and are not checked. An intrinsic's
+first parameter is Numba's own, and callers leave it out.
 """
 
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from numba.extending import intrinsic, register_model
 LANES = 64
 FLOAT_LANES = 16
 TABLE_BYTES = 16
+LOOKS_UP_ZERO = 0x80
 
 Lowering = tuple[Any, Callable[..., ir.Value]]
 
@@ -43,6 +45,7 @@ def _address(context: Any, builder: Any, kind: Any, arguments: Any, to: Any) -> 
 
 
 def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    """The given lanes of `first` followed by `second`."""
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
     return builder.shuffle_vector(first, second, mask)
 
@@ -84,6 +87,23 @@ def add(_: Any, total: Vector, addend: Vector) -> Lowering:
     return total(total, addend), lower
 
 
+def _call(builder: Any, name: str, result: Any, values: Any) -> ir.Value:
+    """One of LLVM's own functions, in its version for the first value's type of vector."""
+    title = f"llvm.{name}.v{LANES}i{values[0].type.element.width}"
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, title), values)
+
+
+@intrinsic
+def add_clamped(_: Any, total: Vector, addend: Vector) -> Lowering:
+    """The signed sum of equally wide vectors, which stops at the ends of their range."""
+
+    def lower(_: Any, builder: Any, __: Any, values: Any) -> ir.Value:
+        return _call(builder, "sadd.sat", total.llvm_type, values)
+
+    return total(total, addend), lower
+
+
 @intrinsic
 def add_scaled(_: Any, total: Vector, values: Vector, scale: Any) -> Lowering:
     """`total + values * scale` for floats, fused where the processor can."""
@@ -104,6 +124,42 @@ def maximum(_: Any, first: Vector, second: Vector) -> Lowering:
 
     return first(first, second), lower
 
+
+@intrinsic
+def absolute(_: Any, vector: Vector) -> Lowering:
+    def lower(_: Any, builder: Any, __: Any, values: Any) -> ir.Value:
+        negated = builder.sub(ir.Constant(vector.llvm_type, None), values[0])
+        return builder.select(builder.icmp_signed(">", values[0], negated), values[0], negated)
+
+    return vector(vector), lower
+
+
+def _shift(name: str) -> Any:
+    """Makes `shift(vector, bits)`, where `bits` must be a constant."""
+
+    @intrinsic(prefer_literal=True)
+    def shift(_: Any, vector: Vector, bits: Any) -> Lowering:
+        by = ir.Constant(vector.llvm_type, [bits.literal_value] * LANES)
+        return vector(vector, bits), lambda _, builder, __, x: getattr(builder, name)(x[0], by)
+
+    return shift
+
+
+def _reduction(name: str) -> Any:
+    """Makes `reduce(vector)`, whose result is only as wide as one lane."""
+
+    @intrinsic
+    def reduce(_: Any, vector: Vector) -> Lowering:
+        def lower(_: Any, builder: Any, __: Any, values: Any) -> ir.Value:
+            return _call(builder, f"vector.reduce.{name}", vector.llvm_type.element, values)
+
+        return types.Integer.from_bitwidth(vector.bits)(vector), lower
+
+    return reduce
+
+
+shift_left, shift_right = _shift("shl"), _shift("ashr")
+highest, total = _reduction("smax"), _reduction("add")
 
 # Bytes at a time, and LLVM's name, for each instruction set that can look bytes up in a table.
 _SHUFFLES = {

@@ -18,6 +18,11 @@ def compare(
     input: options.InputOption = "auto",
     recipe: options.RecipeOption = None,
     device: options.DeviceOption = "auto",
+    picture: Annotated[
+        Path | None,
+        typer.Option(help="Draw the two ROIs aligned, and what agreed, in this PNG or JPEG file."),
+    ] = None,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Tell whether two images show the same palm. Exits with 0 if so, and 1 if not."""
@@ -35,6 +40,8 @@ def compare(
         input=input,
         recipe=recipe,
         device=device,
+        picture=picture,
+        overwrite=overwrite,
     )
     if as_json:
         print_json(asdict(decision))

@@ -109,7 +109,7 @@ def evaluate(
         if group.rank > 0:
             return
         if save_model:
-            save_fitted(results[-1].model, experiment.reader, split, save_model)
+            save_fitted(results[-1].comparisons.model, experiment.reader, split, save_model)
             written["model"] = str(save_model)
         if out:
             given: Any = {"pictures": pictures, "scores": scores or (), "overwrite": overwrite}

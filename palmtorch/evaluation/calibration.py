@@ -43,6 +43,11 @@ def calibration_split(database: Database, method: Method) -> Split:
 
 def measure_model(experiment: Experiment, method: Method) -> tuple[Model, Result]:
     """The method with the thresholds that it shows alone, and the result that they come from."""
+    if method.learns and method.frozen and method.fitted_on is None:
+        raise InputError(
+            f"This {method.name} is fitted already, and does not record on which images. "
+            "Thresholds measured on those would be too lax. Calibrate a new one, or give its name."
+        )
     database = experiment.database
     result = experiment.evaluate(method, calibration_split(database, method))
     method, source = result.model.method, f"{database.summary()}; {result.protocol}"

@@ -73,14 +73,13 @@ class Experiment(AbstractContextManager["Experiment"]):
         """
         self.check(system, split)
         reader, watch = self.reader, Stopwatch(self.group.device)
-        needs_fit = isinstance(system, Method) and system.needs_fit
-        reader.start(*([split.fit] if needs_fit else []), split.gallery, split.probes)
-        fitted = self._fit(system, split, watch) if isinstance(system, Method) and needs_fit else {}
-        model = as_model(system, reader.recipe)
-        model = replace(
-            model, veto=isinstance(system, Model) and model.veto if veto is None else veto
-        )
-        is_trained = model.method.learns and not needs_fit
+        unfitted = system if isinstance(system, Method) and system.needs_fit else None
+        reader.start(*([split.fit] if unfitted else []), split.gallery, split.probes)
+        fitted = self._fit(unfitted, split, watch) if unfitted else {}
+        if veto is None:
+            veto = isinstance(system, Model) and system.veto
+        model = replace(as_model(system, reader.recipe), veto=veto)
+        is_trained = model.method.learns and not unfitted
         notes = [check_unseen(model, reader, split)] if is_trained else []
 
         comparisons = self._comparisons(model, split, fitted, watch)

@@ -1,8 +1,8 @@
 """What an evaluation found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from torch import Tensor
 
@@ -58,6 +58,9 @@ class Result(Metrics):
     seconds: dict[str, float]
     _comparisons: Comparisons | None
 
+    def __copy__(self) -> Self:
+        return replace(self)
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "findings": self.findings, "_comparisons": None}
 
@@ -70,7 +73,9 @@ class Result(Metrics):
 
     @property
     def model(self) -> Model:
-        return self.comparisons.model
+        """Ready to decide: it has any veto that it needs, even if it was measured without."""
+        measured = self.comparisons.model
+        return measured if measured.veto else replace(measured, veto=None)
 
     @property
     def rank1(self) -> float:

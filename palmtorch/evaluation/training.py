@@ -17,14 +17,14 @@ def save_fitted(model: Model, reader: RoiReader, split: Split, path: Path) -> No
     method = copy(model.method)
     if method.learns:
         recipe = reader.recipe if "hand" in reader.kinds.values() else None
-        method.training = Training(frozenset(_digests(reader, split.fit).values()), recipe)
+        method.fitted_on = Training(frozenset(_digests(reader, split.fit).values()), recipe)
     Model(method, veto=model.veto).save(path)
 
 
 def check_unseen(model: Model, reader: RoiReader, split: Split) -> str:
     """Refuse a fitted model that these images are sure to flatter. Otherwise, say what is known."""
     name = model.file.name if model.file else f"This {model.method.name}"
-    if (training := model.method.training) is None:
+    if (training := model.method.fitted_on) is None:
         return (
             f"{name} does not record the images that it was fitted on. If it saw any of these "
             "palms, the rates flatter it"

@@ -1,47 +1,50 @@
-"""Which cells of an ROI show skin. A cell is 4 × 4 pixels.
+"""Which cells of an ROI show skin, judged against the ROI's own texture. A cell is 4 × 4 pixels.
 
-Blank and burnt-out areas, and the edges of shadows, look the same on anybody's hand. They must
-never count as agreement.
+Blank areas, print, glints and the edges of shadows look the same on anybody's hand, and must never
+count as agreement. Every measure here is a ratio, so a camera's contrast plays no part.
 """
 
+from typing import NamedTuple
+
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from palmtorch_kernels.resampling import box_mean
+from palmtorch_kernels.resampling import box_mean, shrink
 
 CELL_PIXELS = 4
 
-_FLAT = 0.12  # A roughness in grey levels, about what rounding a smooth shading leaves.
-_LEAST_STEP = 0.3  # As a difference of logarithms. The palm's own relief stays below it.
-_BLACK_LEVEL = 8  # Keeps noise in the dark from looking like steps.
+_FLAT = 0.14  # Of the ROI's typical relief, as is the next.
+_BRIGHT = 9.0
+_BLANK, _TINY = 0.02, 1e-3  # In grey levels.
 
 
-def texture(cells: Tensor) -> Tensor:
-    """Each cell's brightness less that of its neighbourhood: (N, 32, 32) -> (N, 30, 30)."""
-    return (cells - box_mean(cells, 3))[:, 1:-1, 1:-1]
+class Skin(NamedTuple):
+    """For N ROIs.
+
+    Attributes:
+        mask: (N, 32, 32) float, 1 on skin and 0 elsewhere.
+        unevenness: (N,) the relief's root mean square over its usual size. Folds, deep creases
+            and edges raise it.
+    """
+
+    mask: Tensor
+    unevenness: Tensor
 
 
-def roughness(texture: Tensor) -> Tensor:
-    """The local size of the texture: (N, 30, 30) -> (N, 30, 30). On skin it is about 2."""
-    return box_mean(texture.abs(), 3)
-
-
-def skin_mask(cells: Tensor) -> Tensor:
-    """Mean grey levels (N, 32, 32) -> (N, 32, 32) float, 1 on skin and 0 elsewhere."""
-    flat = F.pad(roughness(texture(cells)).lt_(_FLAT), [1, 1, 1, 1])
-    # The filters see two cells far, and flatness only shows two cells inside a blank area.
-    return box_mean(flat + _is_step(cells), 5).eq_(0)
-
-
-def _is_step(cells: Tensor) -> Tensor:
-    """Where the brightness changes at once and, unlike across a crease, does not come back."""
-    levels = (cells + _BLACK_LEVEL).log_()
-    padded = F.pad(levels, [3, 3, 3, 3], mode="replicate")
-    steps = []
-    for axis, strip in ((1, padded[:, :, 3:-3]), (2, padded[:, 3:-3])):
-        near, far = (
-            strip.narrow(axis, 3 + gap, 32) - strip.narrow(axis, 3 - gap, 32) for gap in (1, 3)
-        )
-        steps.append(torch.minimum(near.abs(), far * near.sign()).relu_())
-    return torch.hypot(*steps).gt_(_LEAST_STEP)
+def find_skin(images: Tensor) -> Skin:
+    """(N, 64, 64) ROIs of half the size."""
+    relief = images - box_mean(images, 3, times=2)
+    roots = shrink(relief.abs().sqrt_(), 2)
+    # A geometric mean is hardly raised by print or an edge. Blank cells are left out of it.
+    is_textured = (roots > _BLANK**0.5).float()
+    logs = (roots.clamp_min(_TINY).log() * is_textured).sum((1, 2), True)
+    typical = (2 * logs / (is_textured.sum((1, 2), True) + 1)).exp()
+    is_flat = box_mean(roots, 3).square_().lt_((_FLAT * typical).clamp_min(_BLANK))
+    # A crease is only darker than the skin around it. An edge has a bright side too.
+    unevenness = (
+        torch.linalg.vector_norm(relief, dim=(1, 2)) / 64 / (roots.mean((1, 2)) ** 2 + _TINY)
+    )
+    is_bright = shrink(relief.gt_(_BRIGHT * typical), 2)
+    # A flat area shows only some way inside its edge, so it is widened more.
+    mask = box_mean(box_mean(is_flat, 5) + is_bright, 3).eq_(0)
+    return Skin(mask, unevenness)

@@ -70,11 +70,17 @@ class ModelRequest:
 
     def _agrees(self, header: Header) -> bool:
         asked = self._resolve(header.recipe, header.method)
-        if self.model:
-            stored = header.model.calibration if header.model else None
-            return asked.calibration == (stored and stored.for_recipe(header.recipe))
+        if self.model and (stored := header.model):
+            calibration = stored.calibration and stored.calibration.for_recipe(header.recipe)
+            return (
+                asked.calibration == calibration
+                and stored.veto in (None, asked.veto)
+                and asked.method.fingerprint == stored.fingerprint
+            )
         if asked.method.name != header.method:
             return False
-        mine = create_method(header.method, self._device, **header.settings).settings
-        given = asked.method.settings
+        own = create_method(header.method, self._device, **header.settings)
+        if self.model:
+            return asked.fingerprint == Model.shipped(own, header.recipe).fingerprint
+        mine, given = own.settings, asked.method.settings
         return all(getattr(mine, key) == getattr(given, key) for key in given.model_fields_set)

@@ -1,6 +1,8 @@
 """Which palms may join a gallery: one hand's samples, of a hand that it does not hold yet."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import islice
 from os import PathLike, fspath
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -10,13 +12,15 @@ from torch import Tensor
 
 from palmtorch.errors import InputError, NoPalmError
 from palmtorch.gallery.errors import EnrolmentError, Objection
-from palmtorch.gallery.header import Header, Palm
-from palmtorch.gallery.index import Index, PalmTemplates
-from palmtorch.gallery.store import ROIS, Store
+from palmtorch.gallery.header import Header, Palm, Roster
+from palmtorch.gallery.index import Index, PalmTemplates, StoredReferences
+from palmtorch.gallery.samples import put_samples, witnesses
+from palmtorch.gallery.store import Store
 from palmtorch.gallery.templates import Templates
+from palmtorch.model.deciding import objection
 from palmtorch.notes import listed
 from palmtorch.progress import track
-from palmtorch.roi import Capture, InputKind, Probe, acquire
+from palmtorch.roi import Capture, InputKind, Probe, acquire, patterns, stack_rois
 
 MAX_SAMPLES = 20
 MAX_PEOPLE = 100_000
@@ -27,17 +31,17 @@ FALSE_DUPLICATE_RATE = 1e-4
 """How often a new palm is taken for an enrolled one, however many there are."""
 
 _PALMS_PER_BATCH = 32
+_MOST_CHECKED = 8  # Of the nearest people, behind a glass so dirty that many match.
 
 Mode = Literal["new", "overwrite", "add palm", "background"]
 Samples: TypeAlias = "Probe | Iterable[Probe] | Mapping[str, Probe]"
 
 
 class Candidate(NamedTuple):
-    """One palm's (N, 128, 128) ROIs, and what messages call each."""
+    """One palm's samples, by what messages call them."""
 
     id: str
-    rois: Tensor
-    names: Sequence[str]
+    samples: Mapping[str, Capture]
 
 
 def check_samples(count: int) -> int:
@@ -88,37 +92,69 @@ class Enrolment:
         if len(self._roster.keys() | {candidate.id for candidate in candidates}) > MAX_PEOPLE:
             raise InputError(f"A gallery holds at most {MAX_PEOPLE:,} people.")
         for start in track(range(0, len(candidates), _PALMS_PER_BATCH), "Enrolling"):
-            self._newcomers.add(self._admit(candidates[start : start + _PALMS_PER_BATCH]))
+            self._admit(candidates[start : start + _PALMS_PER_BATCH])
         if self._added or self._mode == "background":
             self._templates.add(self._header, list(self._added.items()))
 
-    def _admit(self, batch: Sequence[Candidate]) -> Iterator[PalmTemplates]:
-        templates = self._checker.encode(torch.cat([candidate.rois for candidate in batch]))
+    def _admit(self, batch: Sequence[Candidate]) -> None:
+        """The large indexes are searched for the whole batch at once."""
+        checker, header = self._checker, self._header
+        templates = checker.encode(stack_rois(it for one in batch for it in one.samples.values()))
+        parts = templates.split(sizes := [len(candidate.samples) for candidate in batch])
         indexes = self._people, self._background, self._newcomers
-        people, background, newcomers = (index.distances(templates) for index in indexes)
-        among = self._checker.distances(templates, self._checker.prepare(templates)).cpu()
-        ids = [candidate.id for candidate in batch for _ in candidate.names]
-        others = max(people.shape[1] + background.shape[1] + newcomers.shape[1] + len(ids), 1)
+        found = [index.distances(templates).split(sizes) for index in indexes]
+        others = sum(len(index.owners) for index in indexes) + len(templates)
+        latest, entries = Index(checker, self._store), []
 
-        rows = slice(0, 0)
-        for candidate in batch:
-            rows = slice(rows.stop, rows.stop + len(candidate.rois))
-            limit = self._checker.threshold(FALSE_DUPLICATE_RATE / len(candidate.rois) / others)
-            new = _within(newcomers[rows], self._newcomers.owners, limit)
-            new += [id for id in _within(among[rows], ids, limit) if id in self._added]
-            old = _within(people[rows], self._people.owners, limit)
-            if self._mode == "overwrite":  # Whoever has been overwritten has lost their old palms.
-                old = [id for id in old if id != candidate.id and id not in self._added]
-            extras = _within(background[rows], self._background.owners, limit)
-            holders = old + new + (extras if self._mode == "background" else [])
-            refusal = self._taken(candidate.id) or self._mixed(candidate, among[rows, rows])
-            if refusal := refusal or _duplicate(candidate.id, holders):
+        for candidate, own, *distances in zip(batch, parts, *found, strict=True):
+            people, background, newcomers = distances
+            holders = partial(self._holders, candidate, FALSE_DUPLICATE_RATE / len(own) / others)
+            extras = holders(self._background, background, header.background)
+            held_by = [
+                *holders(self._people, people, header.people),
+                *holders(self._newcomers, newcomers, self._roster),
+                *holders(latest, latest.distances(own), self._roster),
+                *(extras if self._mode == "background" else []),
+            ]
+            refusal = self._taken(candidate.id) or self._mixed(candidate, own)
+            if refusal := refusal or _duplicate(candidate.id, held_by):
                 self.refused[candidate.id] = refusal
                 continue
             # A copy in the background would outlive the person's removal.
             for name in extras:
-                self._store.erase(self._header.background.pop(name, ()))
-            yield self._add(candidate, templates[rows])
+                self._store.erase(header.background.pop(name, ()))
+            entries.append(self._add(candidate, own))
+            latest.add(entries[-1:])
+        self._newcomers.add(entries)
+
+    def _holders(
+        self,
+        candidate: Candidate,
+        fmr: float,
+        index: Index,
+        distances: Tensor,
+        roster: Roster,
+    ) -> list[str]:
+        """Whose palms in the index match, by the (samples, templates) distances, nearest first."""
+        nearest, rows = distances.min(0)
+        near = (nearest <= self._checker.threshold(fmr)).nonzero().flatten()
+        best: dict[str, int] = {}
+        for column in near[nearest[near].argsort()].tolist():
+            id, palm, _ = index.sample(column)
+            is_replaced = (
+                self._mode == "overwrite" and id == candidate.id and roster is self._roster
+            )
+            if palm in roster.get(id, ()) and not is_replaced:
+                best.setdefault(id, column)
+        samples, references = (
+            [*candidate.samples.values()],
+            StoredReferences(index, self._store, roster),
+        )
+        return [
+            id
+            for id, column in islice(best.items(), _MOST_CHECKED)
+            if not objection(self._checker, samples[rows[column]], references, column, fmr)
+        ]
 
     def _taken(self, id: str) -> EnrolmentError | None:
         palms = len(self._roster.get(id, ()))
@@ -129,15 +165,14 @@ class Enrolment:
         advice = "to overwrite it" if palms > 1 else "to overwrite it, or to add the other palm"
         return EnrolmentError(Objection.ID_TAKEN, f"'{id}' {state}. Ask {advice}.")
 
-    def _mixed(self, candidate: Candidate, distances: Tensor) -> EnrolmentError | None:
-        """Samples in two poses need not match directly: a chain of matches links them too."""
-        count = len(distances)
-        limit = self._checker.threshold(MIXED_SAMPLE_RATE / max(2 * (count - 1), 1))
-        linked = ((distances.minimum(distances.T) <= limit) | torch.eye(count).bool()).float()
-        for _ in range(count.bit_length()):
-            linked = (linked @ linked).clamp_max(1)
-        group = linked[linked.sum(1).argmax()].tolist()
-        odd = [name for name, inside in zip(candidate.names, group, strict=True) if not inside]
+    def _mixed(self, candidate: Candidate, templates: Tensor) -> EnrolmentError | None:
+        samples = [*candidate.samples.values()]
+        if not all(group := self._largest_group(templates)):
+            # A dirty glass can hide that they match.
+            others = witnesses(self._store, self._roster)
+            cleaned = (patterns.without_known_pattern(it, others, samples) or it for it in samples)
+            group = self._largest_group(self._checker.encode(stack_rois(cleaned)))
+        odd = [name for name, inside in zip(candidate.samples, group, strict=True) if not inside]
         if not odd:
             return None
         return EnrolmentError(
@@ -146,22 +181,26 @@ class Enrolment:
             f"{listed(odd)}. Enrol one hand at a time.",
         )
 
+    def _largest_group(self, templates: Tensor) -> list[bool]:
+        """Samples in two poses need not match directly: a chain of matches links them too."""
+        count, checker = len(templates), self._checker
+        distances = checker.distances(templates, checker.prepare(templates)).cpu()
+        limit = checker.threshold(MIXED_SAMPLE_RATE / max(2 * (count - 1), 1))
+        linked = ((distances.minimum(distances.T) <= limit) | torch.eye(count).bool()).float()
+        for _ in range(count.bit_length()):
+            linked = (linked @ linked).clamp_max(1)
+        return linked[linked.sum(1).argmax()].bool().tolist()
+
     def _add(self, candidate: Candidate, templates: Tensor) -> PalmTemplates:
         id, palm = candidate.id, Palm.new(len(templates))
         if self._mode == "overwrite":
             self._store.erase(self._roster.pop(id, ()))
         self._roster[id] = (*self._roster.get(id, ()), palm)
-        self._store.put(id, palm, ROIS, candidate.rois)
+        put_samples(self._store, id, palm, [*candidate.samples.values()])
+        templates = self._checker.method.as_references(templates).clone()
         self._store.put(id, palm, self._checker.fingerprint, templates)
         self._added[id] = palm
         return PalmTemplates(id, palm, templates)
-
-
-def _within(distances: Tensor, owners: Sequence[str], limit: float) -> list[str]:
-    """The owners of the columns of (N, T) distances that come within the limit, nearest first."""
-    nearest = distances.amin(0)
-    columns = (nearest <= limit).nonzero().flatten()
-    return [owners[column] for column in columns[nearest[columns].argsort()].tolist()]
 
 
 def _duplicate(id: str, holders: list[str]) -> EnrolmentError | None:

@@ -26,7 +26,9 @@ from palmtorch.gallery.errors import UnknownIdError
 from palmtorch.gallery.header import Header, Palm, Roster
 from palmtorch.gallery.ids import clean_id
 from palmtorch.gallery.importing import ImportReport, read_candidates
+from palmtorch.gallery.index import StoredReferences
 from palmtorch.gallery.listing import Person, Status
+from palmtorch.gallery.samples import witnesses
 from palmtorch.gallery.store import Store
 from palmtorch.gallery.templates import Templates
 from palmtorch.methods import Method
@@ -34,7 +36,7 @@ from palmtorch.model.calibration import check_fmr
 from palmtorch.model.choice import ModelLike
 from palmtorch.model.decision import Decision, Identification
 from palmtorch.model.model import Model
-from palmtorch.roi import Capture, InputKind, Probe, acquire, refusals, stack_rois
+from palmtorch.roi import Capture, InputKind, Probe, acquire, patterns, refusals
 
 PathLikeText: TypeAlias = str | PathLike[str]
 
@@ -158,7 +160,7 @@ class Gallery(AbstractContextManager["Gallery"]):
             if add_palm:
                 self._palms(header, id)
             enrolment = Enrolment(self._store, self._templates, header, mode)
-            enrolment.run([Candidate(id, stack_rois(captures.values()), [*captures])])
+            enrolment.run([Candidate(id, captures)])
             if enrolment.refused:
                 raise enrolment.refused[id]
         return Person.of(id, header.people[id])
@@ -179,13 +181,15 @@ class Gallery(AbstractContextManager["Gallery"]):
         """
         id, capture = clean_id(id), acquire(image, input, self.recipe)
         with self._reading() as header:
-            if id in header.people or not hide_unknown:
-                return self._decide(
-                    header, capture, fmr, {id: self._palms(header, id)}
-                ).as_decision()
+            is_hidden = hide_unknown and id not in header.people
             stand_in = dict(islice(header.people.items(), 1))
-            decision = self._decide(header, capture, fmr, stand_in).as_decision()
-        return replace(decision, accepted=False, distance=math.inf, vetoed=False)
+            claimed = stand_in if is_hidden else {id: self._palms(header, id)}
+            decision = self._decide(header, capture, fmr, claimed).as_decision()
+        if is_hidden:
+            return replace(
+                decision, accepted=False, distance=math.inf, vetoed=False, shared_pattern=False
+            )
+        return decision
 
     def identify(
         self, image: Probe, *, fmr: float | None = None, input: InputKind = "auto"
@@ -193,7 +197,16 @@ class Gallery(AbstractContextManager["Gallery"]):
         """Whose palm the image shows. It is nobody's unless exactly one person matches."""
         capture = acquire(image, input, self.recipe)
         with self._reading() as header:
-            return self._decide(header, capture, fmr, header.people)
+            return self._decide(header, capture, fmr)
+
+    def pattern_strength(self, image: Probe) -> float | None:
+        """How much of a hand's fine detail the latest enrolled hands show at the same place.
+
+        It is near 0 behind a clean glass, and None unless whole hands lay elsewhere in the frame.
+        """
+        capture = acquire(image, "auto", self.recipe)
+        with self._store.reading() as header:
+            return patterns.pattern_strength(capture, witnesses(self._store, header.people))
 
     def remove(self, id: str, *more: str) -> None:
         """Erase people's ROIs and templates, and whatever the method has learnt from them."""
@@ -254,9 +267,11 @@ class Gallery(AbstractContextManager["Gallery"]):
     def warm_up(self) -> None:
         """Load everything now, so that the first decision is as quick as the rest."""
         noise = torch.randint(256, (1, ROI_SIZE, ROI_SIZE), generator=torch.Generator()).byte()
-        refusals(noise)
+        # Moved and covered copies take every path of a method's search.
+        rois = torch.cat([noise, noise.roll(24, 1), noise.tril()])
+        refusals(rois)
         with self._reading() as header:
-            self._templates.warm_up(header, noise)
+            self._templates.warm_up(header, rois)
 
     def backup(
         self, path: PathLikeText, *, key: PathLikeText | None = None, overwrite: bool = False
@@ -312,11 +327,12 @@ class Gallery(AbstractContextManager["Gallery"]):
         return header.people[id]
 
     def _decide(
-        self, header: Header, probe: Capture, fmr: float | None, people: Roster
+        self, header: Header, probe: Capture, fmr: float | None, among: Roster | None = None
     ) -> Identification:
-        model = self._templates.model(header)
-        index = self._templates.index(model, people, "people" if people is header.people else None)
-        return model.decide(probe, index, self.fmr if fmr is None else fmr)
+        model, index = self._templates.model(header), self._templates.index
+        searched = index(model, header.people, "people") if among is None else index(model, among)
+        references = StoredReferences(searched, self._store, header.people)
+        return model.decide(probe, references, self.fmr if fmr is None else fmr)
 
     def _adopt_background(self, data: Data, header: Header) -> None:
         if header.background_source is None:

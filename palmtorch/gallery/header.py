@@ -10,6 +10,7 @@ from palmtorch.gallery.keys import new_key
 from palmtorch.gallery.training import shortfall
 from palmtorch.methods import method_class
 from palmtorch.model.files import ModelSpec
+from palmtorch.model.upgrades import settings_with_thresholds
 
 
 class Palm(NamedTuple):
@@ -57,10 +58,15 @@ class Header(BaseModel):
     @classmethod
     def from_format_1(cls, fields: dict[str, Any]) -> Self:
         """Its templates, and any fit on its palms, are made again from the ROIs at first use."""
-        if not fields["has_model"]:
-            return cls(**fields, refits=method_class(fields["method"]).learns)
-        fields["fingerprint"] = fields["calibration"]["fingerprint"]
-        return cls(**fields, model=ModelSpec(**fields))
+        if fields["has_model"]:
+            fields["fingerprint"] = fields["calibration"]["fingerprint"]
+            spec = ModelSpec(**fields).upgraded()
+            fields |= {"model": spec, "settings": spec.settings}
+        elif method_class(fields["method"]).learns:
+            fields["refits"] = True
+        else:  # Any other setting was at its default of the time, or there was no threshold.
+            fields["settings"] = settings_with_thresholds(fields["settings"])
+        return cls(**fields)
 
     @property
     def has_model(self) -> bool:

@@ -1,19 +1,18 @@
 """Reading a whole database for enrolment, with a reason for everything that is left out."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-import numpy as np
 import torch
 
 from palmtorch.data.database import Database, Sample
-from palmtorch.data.images import Grey, name_of, read_image
+from palmtorch.data.images import name_of, read_image
 from palmtorch.errors import InputError, NoPalmError
 from palmtorch.gallery.enrolment import MAX_SAMPLES, Candidate, check_samples
 from palmtorch.gallery.ids import clean_id
 from palmtorch.progress import track
-from palmtorch.roi import InputKind, extract, refusals
+from palmtorch.roi import Capture, InputKind, extract, refusals, stack_rois
 
 
 @dataclass
@@ -40,22 +39,23 @@ def read_candidates(
     most = MAX_SAMPLES if samples is None else check_samples(samples)
     palms = [list(run) for _, run in groupby(database.samples, lambda sample: sample.palm)]
 
-    def cut(sample: Sample) -> Grey | str:
+    def cut(sample: Sample) -> Capture | str:
         try:
-            return extract(read_image(sample.image), input, recipe).roi
+            capture = extract(read_image(sample.image), input, recipe)
+            return replace(capture, hand=None)  # Its outline would take more memory than its ROI.
         except InputError as error:
             return str(error).removeprefix(f"{name_of(sample.image)}: ")
         except NoPalmError as error:
             return str(error.reason)
 
-    def read(palm: list[Sample]) -> tuple[dict[Sample, Grey], dict[str, str]]:
-        usable: dict[Sample, Grey] = {}
+    def read(palm: list[Sample]) -> tuple[dict[Sample, Capture], dict[str, str]]:
+        usable: dict[Sample, Capture] = {}
         skipped: dict[str, str] = {}
         while palm and (wanted := most - len(usable)):
             outcomes, palm = {sample: cut(sample) for sample in palm[:wanted]}, palm[wanted:]
             skipped |= {s.name: why for s, why in outcomes.items() if isinstance(why, str)}
             rois = {s: roi for s, roi in outcomes.items() if not isinstance(roi, str)}
-            reasons = refusals(torch.from_numpy(np.stack([*rois.values()]))) if rois else []
+            reasons = refusals(stack_rois(rois.values())) if rois else []
             for (sample, roi), reason in zip(rois.items(), reasons, strict=True):
                 if reason:
                     skipped[sample.name] = str(reason)
@@ -77,6 +77,5 @@ def read_candidates(
             except InputError as error:
                 report.refused[name] = str(error)
                 continue
-            rois = torch.from_numpy(np.stack([*usable.values()]))
-            candidates[id] = Candidate(id, rois, [sample.name for sample in usable])
+            candidates[id] = Candidate(id, {sample.name: it for sample, it in usable.items()})
     return list(candidates.values()), report

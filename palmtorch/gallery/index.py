@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from palmtorch.gallery.header import Palm, Roster, palms_of
-from palmtorch.gallery.store import ROIS, Store
+from palmtorch.gallery.samples import get_samples, witnesses
+from palmtorch.gallery.store import Store
 from palmtorch.model.model import Model
 from palmtorch.roi import Capture
 
@@ -34,6 +35,7 @@ class Index:
     def __init__(self, model: Model, store: Store) -> None:
         self._model, self._store = model, store
         self.owners: list[str] = []
+        self._palms: list[Palm] = []
         self._shards: list[_Shard] = []
         self._roster: Roster = {}
 
@@ -62,12 +64,12 @@ class Index:
         parts = [self._model.distances(probes, shard.prepared) for shard in self._shards]
         return torch.cat(parts, 1).cpu() if parts else torch.empty(len(probes), 0)
 
-    def capture(self, column: int) -> Capture:
-        for id, palm, _ in (entry for shard in self._shards for entry in shard.entries):
-            if column < palm.samples:
-                return Capture(self._store.get(id, palm, ROIS)[column].numpy(), "roi")
-            column -= palm.samples
-        raise IndexError(column)
+    def sample(self, column: int) -> tuple[str, Palm, int]:
+        """Whose palm the column is of, and which of its samples."""
+        palm, first = self._palms[column], column
+        while first and self._palms[first - 1] is palm:
+            first -= 1
+        return self.owners[column], palm, column - first
 
     def _arrange(self, shards: list[_Shard], loose: list[PalmTemplates]) -> None:
         # Merging shards of like size keeps them few, and lays each template out only a few times.
@@ -83,4 +85,22 @@ class Index:
             templates = torch.cat([entry.templates for entry in entries])
             shards.append(_Shard(entries, len(templates), self._model.prepare(templates)))
         self._shards = shards
-        self.owners = [id for s in shards for id, palm, _ in s.entries for _ in range(palm.samples)]
+        columns = [it for shard in shards for it in shard.entries for _ in range(it.palm.samples)]
+        self.owners, self._palms = [it.id for it in columns], [it.palm for it in columns]
+
+
+class StoredReferences:
+    """An index as `Model.decide` takes it. Witnesses come from the roster, which may be larger."""
+
+    def __init__(self, index: Index, store: Store, roster: Roster) -> None:
+        self._index, self._store, self._roster = index, store, roster
+        self.owners, self.distances = index.owners, index.distances
+
+    def capture(self, column: int) -> Capture:
+        id, palm, number = self._index.sample(column)
+        return get_samples(self._store, id, palm)[number]
+
+    def witnesses(self, column: int) -> tuple[list[Capture], list[Capture]]:
+        id, palm, number = self._index.sample(column)
+        own = get_samples(self._store, id, palm)
+        return witnesses(self._store, self._roster, id, palm), own[:number] + own[number + 1 :]

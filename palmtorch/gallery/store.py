@@ -107,10 +107,13 @@ class Store:
                     self._file = now
 
     def get(self, id: str, palm: Palm, kind: str) -> Tensor:
-        return self._get(palm.key, kind, id)["samples"]
+        return self.get_record(id, palm, kind)["samples"]
 
-    def put(self, id: str, palm: Palm, kind: str, samples: Tensor) -> None:
-        _put(self._database, palm.key, kind, id, {"samples": samples})
+    def get_record(self, id: str, palm: Palm, kind: str) -> dict[str, Tensor]:
+        return self._get(palm.key, kind, id)
+
+    def put(self, id: str, palm: Palm, kind: str, samples: Tensor, **more: Tensor) -> None:
+        _put(self._database, palm.key, kind, id, {"samples": samples, **more})
 
     def get_state(self, header: Header) -> dict[str, Tensor]:
         return self._get(header.state_key, STATE, "") if header.state_key else {}

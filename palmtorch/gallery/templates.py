@@ -74,21 +74,21 @@ class Templates:
         self._store.put_state(header, {})
         self._keep_only(header, header.templates & {self.checker(header.recipe).fingerprint})
 
-    def index(self, model: Model, roster: Roster, role: str | None = None) -> Index:
-        """The roster's templates, laid out for searching. One with a `role` is kept for later."""
-        index = self._indexes.get((str(role), model.fingerprint)) or Index(model, self._store)
-        if role:
-            self._indexes[role, model.fingerprint] = index
+    def index(self, model: Model, roster: Roster, keep_as: str | None = None) -> Index:
+        """The roster's templates, laid out for searching."""
+        index = Index(model, self._store)
+        if keep_as:
+            index = self._indexes.setdefault((keep_as, model.fingerprint), index)
         index.follow(roster)
         return index
 
-    def warm_up(self, header: Header, roi: Tensor) -> None:
-        """Search once for a (1, 128, 128) ROI, and load the kernels that a larger gallery needs."""
+    def warm_up(self, header: Header, rois: Tensor) -> None:
+        """Search once for (N, 128, 128) ROIs, and load the kernels that a larger gallery needs."""
         for model in self._models(header).values():
-            probe = model.encode(roi)
-            self.index(model, header.people, "people").distances(probe)
+            probes = model.encode(rois)
+            self.index(model, header.people, "people").distances(probes)
             for count in (1, _PALMS_PER_BATCH):
-                model.distances(probe, model.prepare(torch.cat([probe] * count)))
+                model.distances(probes, model.prepare(torch.cat([probes] * count)))
 
     def _models(self, header: Header) -> dict[str, Model]:
         """Those that keep templates: the one for enrolment's checks, and the one that decides."""
@@ -146,6 +146,8 @@ class Templates:
         return torch.cat([self._store.get(id, palm, ROIS) for id, palm in palms])
 
     def _put(self, model: Model, palms: Sequence[tuple[str, Palm]], templates: Tensor) -> None:
-        parts = templates.cpu().split([palm.samples for _, palm in palms])
+        parts = (
+            model.method.as_references(templates).cpu().split([palm.samples for _, palm in palms])
+        )
         for (id, palm), part in zip(palms, parts, strict=True):
             self._store.put(id, palm, model.fingerprint, part)

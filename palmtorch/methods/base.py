@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from copy import deepcopy
+from contextlib import suppress
+from copy import copy, deepcopy
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -40,7 +41,7 @@ class Method(ABC):
     """Whether it can take two covered or blurred palms for one, which no calibration foresees."""
     frozen = False
     """Whether its fit is final, as in a model. Nothing fits it again."""
-    training: Training | None = None
+    fitted_on: Training | None = None
 
     class Settings(BaseModel):
         """What `--set` can change."""
@@ -59,12 +60,18 @@ class Method(ABC):
         return self.learns and not self.frozen
 
     def freeze(self) -> Self:
-        """Itself if no fit can change it, and otherwise a frozen copy."""
-        if not self.needs_fit:
+        """Itself if no fit or training can change it, and otherwise a frozen copy."""
+        if self.frozen or not (self.learns or self.state()):
             return self
-        copy = deepcopy(self)
-        copy.frozen = True
-        return copy
+        other = self.copy()
+        other.frozen = True
+        return other
+
+    def copy(self) -> Self:
+        """One that shares nothing which a fit could change in place."""
+        other = copy(self)
+        vars(other).update({key: _detached(value) for key, value in vars(self).items()})
+        return other
 
     def check_fit(self, images: int, palms: int) -> None:  # noqa: B027
         """Raise an `InputError` now if a fit of this size is bound to fail."""
@@ -88,6 +95,10 @@ class Method(ABC):
     def project(self, features: Tensor) -> Tensor:
         """The rest of `encode`."""
         return self.encode(features)
+
+    def as_references(self, templates: Tensor) -> Tensor:
+        """The part of (G, ...) templates that `prepare` needs. A gallery keeps only that."""
+        return templates
 
     def prepare(self, templates: Tensor) -> Any:
         """(G, ...) templates -> a gallery, laid out once for many calls of `distances`."""
@@ -134,3 +145,12 @@ class Method(ABC):
             known = ", ".join(self.Settings.model_fields) or "none"
             return f"{self.name} has no setting '{key}'. Its settings are: {known}."
         return f"{self.name}: {key} cannot be {problem['input']!r}. {cause}."
+
+
+def _detached(value: Any) -> Any:
+    """A deep copy, unless it has none, as an open file has none."""
+    if isinstance(value, Tensor) and not isinstance(value, torch.nn.Parameter):
+        return value.detach().clone()
+    with suppress(TypeError, RuntimeError):
+        return deepcopy(value)
+    return value

@@ -15,10 +15,10 @@ from torch import Tensor
 
 from palmtorch.features.codes import competitive_bits, strongest_phase_bits
 from palmtorch.features.gabor import gabor_bank, orientations
-from palmtorch.features.skin import CELL_PIXELS, skin_mask
+from palmtorch.features.skin import CELL_PIXELS, find_skin
 from palmtorch.methods.base import Method
 from palmtorch.methods.fields import FilterSize, Frequency, Sigma
-from palmtorch_kernels.bits import BitGallery, Search, pack
+from palmtorch_kernels.bits import BitGallery, pack
 from palmtorch_kernels.filtering import correlate
 from palmtorch_kernels.resampling import shrink
 
@@ -28,6 +28,7 @@ _BYTES_EACH = 250_000
 
 
 class CodingMethod(Method):
+    revision = 2
     needs_veto = True
     planes: ClassVar[int]
     layers: ClassVar[int] = 1
@@ -57,11 +58,11 @@ class CodingMethod(Method):
     def _encode(self, rois: Tensor) -> Tensor:
         images = rois.float() - 128  # Smaller sums round less, and the filters ignore the mean.
         bits = self._bits(correlate(images, self._filters, CELL_PIXELS))
-        skin = skin_mask(shrink(rois, CELL_PIXELS)).bool()
-        return pack(bits.unflatten(1, (self.layers, -1)), skin[:, None, None])
+        skin = find_skin(shrink(rois, 2)).mask
+        return pack(bits.float().unflatten(1, (self.layers, -1)), skin[:, None, None])
 
     def prepare(self, templates: Tensor) -> BitGallery:
-        return BitGallery(templates, Search(self.settings.shift, by_overlap=True))
+        return BitGallery(templates, self.settings.shift)
 
     def distances(self, probes: Tensor, gallery: BitGallery) -> Tensor:
         return (self.planes - gallery.agreements(probes)) / (2 * self.planes)

@@ -1,136 +1,91 @@
 """`elastic`, the default method. It learns nothing, and lets each part of a palm move."""
 
-import math
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import torch
+import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from palmtorch.features.detail import redundancy
-from palmtorch.features.gabor import gabor_bank, orientations
-from palmtorch.features.skin import skin_mask
+from palmtorch.features.signs import SignCode, even_contrast
+from palmtorch.features.skin import find_skin
+from palmtorch.methods import cascade
 from palmtorch.methods.base import Method
 from palmtorch.methods.fields import Sigma
-from palmtorch_kernels.batching import map_batches
-from palmtorch_kernels.bits import PLANES, BitGallery, Search, is_blank, pack, probe_weights
-from palmtorch_kernels.filtering import correlate
-from palmtorch_kernels.resampling import blur, shrink, turn
+from palmtorch_kernels.bits import counted_bits
+from palmtorch_kernels.resampling import shrink
 
-_REDUCTION = 2  # The filters see nothing that an ROI of half the size lacks.
-_FILTER_SIZE = 13
-_SEARCHES = {"normal": Search(reach=3, slack=1), "wide": Search(reach=8, slack=1)}
-_TURNS = {"normal": (0.0,), "wide": (0.0, -7.0, 7.0)}  # Degrees; the blocks absorb the rest.
+_BYTES_EACH = 400_000
+_COARSE_BAND = 0.06, 5.0, 8.0
+_MOST_UNEVENNESS, _LEAST_SKIN = 1.725, 0.85
+_BITS_UNIT = 17  # So that their number fits a byte.
 
-# Chance agreement has a mean that grows with the evidence, and a spread that grows with its root.
-_EVIDENCE_POWER = 0.75
-_LEAST_EVIDENCE = 0.2
-_MOST_NATURAL_REDUNDANCY = 2.6
-# On textured skin, three of a cell's four bits count; beside a lone crease, fewer do. Two ROIs
-# that show little but creases agree more by chance, since palms have similar ones.
-_TEXTURED_BITS_A_CELL = 2.9
-_TEXTURE_POWER = 4
-_LEAST_TEXTURE_WEIGHT = 0.7
-
-_ENCODING_BYTES = 150_000
-_WEIGHING_BYTES = 100_000
-
-
-class Weights(NamedTuple):
-    """What an agreement with each of N codes is multiplied by; each is (N,) float32."""
-
-    for_evidence: Tensor
-    for_texture: Tensor
-    for_redundancy: Tensor
-
-
-class ElasticGallery(NamedTuple):
-    bits: BitGallery
-    weights: Weights
+# Each code is four interleaved grids, of which a gallery keeps only one.
+_REFERENCE_PARTS, _PROBE_PARTS = (2, 16**2, 32**2), (3 * 16**2, 3 * 32**2)
 
 
 class Elastic(Method):
-    """The signs of four Gabor responses, matched block by block. Lengths are in ROI pixels."""
+    """Signs of Gabor responses in two bands, matched under a warp. Lengths are in ROI pixels."""
 
     name = "elastic"
+    revision = 2
 
     class Settings(Method.Settings):
         search: Literal["normal", "wide"] = "normal"
-        frequency: Annotated[float, Field(ge=0.03, le=0.25)] = 0.105
-        sigma_across: Sigma = 4.2
-        sigma_along: Sigma = 5.5
+        frequency: Annotated[float, Field(ge=0.03, le=0.25)] = 0.12
+        sigma_across: Sigma = 3.2
+        sigma_along: Sigma = 4.6
         lighting_sigma: Annotated[float, Field(ge=2, le=64)] = 10.0
-        weak: Annotated[float, Field(ge=0, le=2)] = 0.4
+        weak: Annotated[float, Field(ge=0, le=2)] = 0.3
 
     settings: Settings
 
     @cached_property
-    def _filters(self) -> Tensor:
+    def _bands(self) -> tuple[SignCode, SignCode]:
         given = self.settings
-        # Halfway between the grid's axes and diagonals, the four filters are sampled equally well.
-        angles = orientations(PLANES) + math.pi / (2 * PLANES)
-        envelope = given.sigma_across / _REDUCTION, given.sigma_along / _REDUCTION
-        bank = gabor_bank(
-            _FILTER_SIZE, angles, given.frequency * _REDUCTION, *envelope, tapered=True
+        fine_band = given.frequency, given.sigma_across, given.sigma_along
+        return (
+            SignCode(*_COARSE_BAND, given.weak, 4, self.device),
+            SignCode(*fine_band, given.weak, 2, self.device),
         )
-        return bank.real.float().to(self.device)
 
     def encode(self, rois: Tensor) -> Tensor:
-        """(N, 128, 128) uint8 -> (N, turns, 32, 32) uint8, the upright code first."""
-        return self.in_batches(self._encode, rois, _ENCODING_BYTES)
+        """(N, 128, 128) uint8 -> (N, 5122) uint8."""
+        return self.in_batches(self._encode, rois, _BYTES_EACH)
 
     def _encode(self, rois: Tensor) -> Tensor:
-        images = shrink(rois, _REDUCTION)
-        return torch.stack([self._code(turn(images, by)) for by in _TURNS[self.settings.search]], 1)
+        images = shrink(rois, 2)
+        mask, unevenness = find_skin(images)
+        relief = even_contrast(images, self.settings.lighting_sigma / 2)
+        coarse = self._bands[0](shrink(relief, 2), F.pixel_unshuffle(mask[:, None], 2))
+        fine = self._bands[1](relief, mask[:, None])
+        is_hard = (unevenness > _MOST_UNEVENNESS) | (mask.mean((1, 2)) < _LEAST_SKIN)
+        is_hard |= self.settings.search == "wide"
+        facts = torch.stack([counted_bits(fine[:, 3]).sum((1, 2)) // _BITS_UNIT, is_hard], 1)
+        parts = facts.byte(), coarse[:, 3], fine[:, 3], coarse[:, :3], fine[:, :3]
+        return torch.cat([part.flatten(1) for part in parts], 1)
 
-    def _code(self, images: Tensor) -> Tensor:
-        """(N, 64, 64) -> (N, 32, 32)."""
-        responses = correlate(self._evenly_lit(images), self._filters, stride=2)
-        strengths = responses.abs()
-        too_weak = self.settings.weak * strengths.mean((1, 2, 3), keepdim=True)
-        strengths *= skin_mask(shrink(images, 2))[:, None]
-        return pack(responses > 0, strengths > too_weak)
+    def as_references(self, templates: Tensor) -> Tensor:
+        return templates[:, : sum(_REFERENCE_PARTS)]
 
-    def _evenly_lit(self, images: Tensor) -> Tensor:
-        """Even contrast keeps the principal lines, which palms share, from drowning the rest."""
-        sigma = self.settings.lighting_sigma / _REDUCTION
-        relief = images - blur(images, sigma)
-        contrast = blur(relief.abs(), sigma)
-        return relief.div_(contrast.add_(0.3 * contrast.mean((1, 2), keepdim=True) + 1e-3))
+    def prepare(self, templates: Tensor) -> cascade.Gallery:
+        facts, coarse, fine = self.as_references(templates).split(_REFERENCE_PARTS, 1)
+        return cascade.Gallery(_codes(coarse.view(-1, 16, 16), fine.view(-1, 32, 32), facts))
 
-    def prepare(self, templates: Tensor) -> ElasticGallery:
-        upright = templates[:, :1]
-        return ElasticGallery(BitGallery(upright, _SEARCHES[self.settings.search]), _weigh(upright))
-
-    def distances(self, probes: Tensor, gallery: ElasticGallery) -> Tensor:
-        """About 0.1 for the same ROI, 0.4 for different palms, and 0.5 with nothing to compare."""
-        agreements = gallery.bits.agreements(probes.flatten(0, 1)[:, None])
-        best = agreements.unflatten(0, probes.shape[:2]).amax(1)
-        mine, theirs = _weigh(probes[:, :1]), gallery.weights
-        best *= torch.maximum(mine.for_evidence[:, None], theirs.for_evidence)
-        best *= torch.maximum(mine.for_texture[:, None], theirs.for_texture)
-        best *= mine.for_redundancy[:, None]
-        best *= theirs.for_redundancy
-        return best.div_(-2 * PLANES).add_(0.5).relu_()
+    def distances(self, probes: Tensor, gallery: cascade.Gallery) -> Tensor:
+        """0 for the same ROI, 0.4 for different palms, and 0.5 with nothing to compare."""
+        return cascade.agreements(as_probes(probes), gallery).mul_(-0.5).add_(0.5)
 
 
-def _weigh(codes: Tensor) -> Weights:
-    """Weights that keep masked, bare, blurred or banded ROIs from matching falsely more often."""
+def as_probes(templates: Tensor) -> cascade.Codes:
+    facts, *parts = templates.split(_REFERENCE_PARTS + _PROBE_PARTS, 1)
+    coarse, fine = (
+        F.pixel_shuffle(torch.cat([rest, last], 1).unflatten(1, (4, side, side)), 2)[:, 0]
+        for last, rest, side in zip(parts[:2], parts[2:], (16, 32), strict=True)
+    )
+    return _codes(coarse, fine, facts)
 
-    def weigh(batch: Tensor) -> Tensor:
-        # In float64, so that every device and batch rounds to the same float32.
-        planes = probe_weights(batch[:, 0], axis=1).double()
-        bits = planes.abs().sum((1, 2, 3))
-        evidence = (bits / planes[0].numel()).clamp_min(_LEAST_EVIDENCE)
-        texture = bits / (~is_blank(batch)).sum((1, 2, 3)).clamp_min(1) / _TEXTURED_BITS_A_CELL
-        repeats = redundancy(planes).clamp_min(2)
-        repeats *= (repeats / _MOST_NATURAL_REDUNDANCY).clamp_min(1)
-        weights = [
-            evidence**-_EVIDENCE_POWER,
-            (texture**_TEXTURE_POWER).clamp(_LEAST_TEXTURE_WEIGHT, 1),
-            (repeats / 2) ** -0.25,
-        ]
-        return torch.stack(weights, 1).float()
 
-    return Weights(*map_batches(weigh, codes, _WEIGHING_BYTES).T.contiguous())
+def _codes(coarse: Tensor, fine: Tensor, facts: Tensor) -> cascade.Codes:
+    return cascade.Codes(coarse, fine, facts[:, 0].int() * _BITS_UNIT, facts[:, 1] > 0)

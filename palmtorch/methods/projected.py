@@ -40,7 +40,7 @@ class ProjectedMethod(Method):
     settings: Settings
     _projection: Projection | None = None
 
-    def __deepcopy__(self, _: object) -> Self:
+    def copy(self) -> Self:
         return copy(self)  # A fit replaces the projection and never changes it.
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from numbers import Real
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -56,8 +56,13 @@ class Calibration(BaseModel):
         steps = range(math.floor(_step(1 / pairs)) + 2)
         rates = [HIGHEST_FMR * 10 ** (-step / _STEPS_PER_DECADE) for step in steps]
         thresholds = tuple(thresholds_at(impostor, rates).tolist())
-        named: dict[str, Any] = {"fingerprint": fingerprint, "recipe": recipe, "source": source}
-        return cls(**named, impostor_pairs=pairs, thresholds=thresholds)
+        return cls(
+            fingerprint=fingerprint,
+            recipe=recipe,
+            source=source,
+            impostor_pairs=pairs,
+            thresholds=thresholds,
+        )
 
     @classmethod
     def strictest(cls, measured: Sequence[Self]) -> Self:

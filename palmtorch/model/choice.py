@@ -23,6 +23,8 @@ def choose(
 ) -> Model | Method:
     if model is None:
         return choose_method(method, settings, device)
+    if isinstance(model, Method):
+        raise InputError(f"This {model.name} is a method, not a model. Give it as the method.")
     if method is not None or settings:
         raise InputError("A model brings its own method and settings. Give one or the other.")
     return model if isinstance(model, Model) else Model.load(model, device)
@@ -40,6 +42,8 @@ def choose_method(
         from palmtorch.methods.embedding import Embedding
 
         return Embedding(method, device, **(settings or {}))
+    if isinstance(method, Model):
+        raise InputError("This is a model, not a method. Give it as `model=`.")
     if not isinstance(method, str | None):
         raise InputError(f"A method is one name, Method or module, not a {type(method).__name__}.")
     return create_methods([method or DEFAULT_METHOD], device, settings or {})[0]
@@ -47,7 +51,7 @@ def choose_method(
 
 def own_recipe(chosen: Model | Method) -> str | None:
     """The recipe that it was calibrated or fitted with, if that is known."""
-    made = chosen if isinstance(chosen, Model) else chosen.training
+    made = chosen if isinstance(chosen, Model) else chosen.fitted_on
     return made.recipe if made else None
 
 

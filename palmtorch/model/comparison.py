@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -27,6 +29,9 @@ class _OneReference:
     def capture(self, column: int) -> Capture:
         return self.reference
 
+    def witnesses(self, column: int) -> tuple[list[Capture], list[Capture]]:
+        return [], []
+
 
 def compare(
     reference: Probe,
@@ -39,6 +44,8 @@ def compare(
     input: InputKind = "auto",
     recipe: str | None = None,
     device: str | torch.device = "auto",
+    picture: str | PathLike[str] | None = None,
+    overwrite: bool = False,
 ) -> Decision:
     """Whether two images, whole hands or ROIs, show the same palm.
 
@@ -46,12 +53,20 @@ def compare(
         fmr: How often two different palms may be accepted.
         method: `elastic` by default.
         model: What `calibrate` gave or saved, in place of `method` and `settings`.
+        picture: A file for a picture of the two ROIs as `elastic` aligns them, and of what agreed.
+        overwrite: Whether that may replace a file.
 
     Raises:
         NoPalmError: If an image holds no palm that can be matched.
     """
     chosen = as_model(choose(method, settings, model, device), recipe, (reference, probe))
     chosen.threshold(fmr)  # A wrong call is reported before a poor image.
+    if picture is not None:
+        from palmtorch.model.picture import check_picture_file, save_picture
+
+        check_picture_file(Path(picture), overwrite)
     first, second = (chosen.acquire(image, input) for image in (reference, probe))
     decision = chosen.decide(second, _OneReference(chosen, first), fmr).as_decision()
+    if picture is not None:
+        save_picture(first, second, Path(picture))
     return replace(decision, inputs=(first.kind, second.kind))

@@ -20,6 +20,9 @@ class References(Protocol):
 
     def capture(self, column: int) -> Capture: ...
 
+    def witnesses(self, column: int) -> tuple[list[Capture], list[Capture]]:
+        """Captures from the same camera: of other palms, and this palm's other samples."""
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -29,6 +32,8 @@ class Decision:
         fmr: The false match rate that the threshold stands for, over the whole decision.
         extrapolated: Whether that rate is lower than the calibration could measure.
         vetoed: Whether another method's match was refused because `elastic` saw none.
+        shared_pattern: Whether a match was refused because it rested on a pattern that the
+            images share, such as dirt on the camera's glass.
         inputs: What each image was taken for: `roi` or `hand`.
     """
 
@@ -40,6 +45,7 @@ class Decision:
     method: str
     inputs: tuple[str, ...]
     vetoed: bool
+    shared_pattern: bool
 
     def __bool__(self) -> bool:
         return self.accepted
@@ -47,6 +53,8 @@ class Decision:
     @property
     def objection(self) -> str:
         """Why a distance within the threshold was not accepted, as the end of a sentence."""
+        if self.shared_pattern:
+            return "; but only a pattern on both images agrees, such as dirt on the glass"
         return "; but elastic sees different palms" if self.vetoed else ""
 
     @property

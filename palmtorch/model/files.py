@@ -1,6 +1,7 @@
 """A model in storage: its description as JSON, and the safetensors file."""
 
 import json
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -19,9 +20,12 @@ from palmtorch.methods import METHODS, Method, create_method, is_built_in, metho
 from palmtorch.methods.base import Training
 from palmtorch.model.calibration import Calibration
 from palmtorch.model.model import Model
+from palmtorch.model.upgrades import carry_over, settings_with_thresholds
 
 FORMAT_VERSION = 2
 _METADATA_KEY, _CHECKSUM_KEY = "palmtorch", "checksum"
+
+_log = logging.getLogger(__name__)
 
 
 class ModelSpec(BaseModel, frozen=True):
@@ -47,7 +51,7 @@ class ModelSpec(BaseModel, frozen=True):
             calibration=model.calibration,
             recipe=model.recipe,
             veto=model.veto,
-            training=method.training,
+            training=method.fitted_on,
             revision=method.revision,
             is_own=not is_built_in(method),
         )
@@ -67,11 +71,28 @@ class ModelSpec(BaseModel, frozen=True):
         if into is None and self.needs_instance:
             raise InputError(f"its method, {self.method}, is not one of palmtorch's")
         method = into or create_method(self.method, device, **self.settings)
+        method = method.copy() if method.frozen else method  # It may be another model's.
         method.load_state(state)
         if method.fingerprint != self.fingerprint:
             raise InputError("it is damaged, or was saved with other settings or other code")
-        method.frozen, method.training = True, self.training
+        method = method.freeze()
+        method.fitted_on = self.training
         return Model(method, self.calibration, recipe=self.recipe, veto=self.veto)
+
+    def upgraded(self) -> Self:
+        """For this release's revision of a method that learns nothing."""
+        if not self.is_outdated or method_class(self.method).learns:
+            return self
+        settings = settings_with_thresholds(self.settings) if self.calibration else self.settings
+        method = create_method(self.method, "cpu", **settings)
+        if self.calibration:
+            _log.warning(
+                "A model was calibrated for an earlier %s. Until you calibrate again, it uses the "
+                "default settings, and thresholds stricter than the shipped ones",
+                self.method,
+            )
+        calibration = self.calibration and carry_over(self.calibration, method)
+        return self.of(Model(method, calibration, recipe=self.recipe, veto=self.veto))
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -94,7 +115,8 @@ def load_model(path: Path, device: str | torch.device, into: Method | None) -> M
             raise InputError("its settings or thresholds are damaged")
         if rois := metadata.get("palmtorch.fitted_on.1"):  # Format 1 kept these beside the rest.
             fields["training"] = rois.split(), metadata.get("palmtorch.cut_by.1")
-        return replace(ModelSpec.model_validate(fields).build(state, device, into), file=path)
+        spec = ModelSpec.model_validate(fields).upgraded()
+        return replace(spec.build(state, device, into), file=path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (SafetensorError, ValidationError, KeyError, TypeError, ValueError) as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
@@ -16,12 +15,10 @@ from torch import Tensor
 from palmtorch.digests import digest
 from palmtorch.errors import InputError
 from palmtorch.methods import DEFAULT_METHOD, Method, create_method, is_built_in
-from palmtorch.model.calibration import Calibration, check_fmr, shipped_calibrations
+from palmtorch.model import deciding
+from palmtorch.model.calibration import Calibration, shipped_calibrations
 from palmtorch.model.decision import Identification, References
-from palmtorch.roi import Capture, InputKind, Probe, acquire, resolve_recipe, stack_rois
-
-VETO_FMR = 1e-4
-"""The rate at which a veto judges a match: so lenient that it hardly rejects a true one."""
+from palmtorch.roi import Capture, InputKind, Probe, acquire, resolve_recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +26,7 @@ class Model:
     """A recipe for the ROI, a method, any veto on its matches, and the thresholds for all that.
 
     Attributes:
-        method: If it learns, a frozen copy, which no later fit can change.
+        method: If it has a state, a frozen copy, which no later fit can change.
         recipe: By default, the one that the thresholds or the fit were made with, if any.
         veto: Whether the default model must confirm each match. By default, if it is needed.
         file: Where it was loaded from.
@@ -46,7 +43,7 @@ class Model:
         method, calibration = self.method.freeze(), self.calibration
         if calibration and calibration.fingerprint != method.fingerprint:
             raise InputError(f"This calibration was measured for another {method.name}.")
-        made_for = next((it.recipe for it in (calibration, method.training) if it), None)
+        made_for = next((it.recipe for it in (calibration, method.fitted_on) if it), None)
         recipe = resolve_recipe(self.recipe) if self.recipe else made_for
         if made_for not in (None, recipe):
             raise InputError(
@@ -100,7 +97,8 @@ class Model:
         return digest([self.recipe, self.method.fingerprint, self.veto, thresholds])
 
     @cached_property
-    def _checker(self) -> Model:
+    def checker(self) -> Model:
+        """The model that takes a second look at this one's matches."""
         return Model.default(self.recipe, self.method.device)
 
     def require_calibration(self) -> Calibration:
@@ -136,33 +134,13 @@ class Model:
 
     def veto_against(self, references: Tensor) -> Callable[[Tensor], Tensor]:
         """For (G, 128, 128) ROIs, a function from (P, 128, 128) ROIs to the (P, G) pairs vetoed."""
-        checker = self._checker
-        gallery, limit = checker.prepare(checker.encode(references)), checker.threshold(VETO_FMR)
+        checker = self.checker
+        gallery, limit = (
+            checker.prepare(checker.encode(references)),
+            checker.threshold(deciding.VETO_FMR),
+        )
         return lambda probes: checker.distances(checker.encode(probes), gallery) > limit
 
     def decide(self, probe: Capture, references: References, fmr: float) -> Identification:
         """Whose samples the probe matches. Any of them could match falsely, so they share `fmr`."""
-        owners, roi = references.owners, stack_rois([probe])
-        fmr_each = check_fmr(fmr) / max(len(owners), 1)
-        threshold = self.threshold(fmr_each)
-        [distances] = references.distances(self.encode(roi))
-        near = (distances <= threshold).nonzero().flatten()
-
-        matching: set[str] = set()
-        for column in near[distances[near].argsort()].tolist():
-            if owners[column] in matching or len(matching) > 1:
-                continue
-            if not (self.veto and self.veto_against(stack_rois([references.capture(column)]))(roi)):
-                matching.add(owners[column])
-        return Identification(
-            accepted=len(matching) == 1,
-            distance=float(distances.min()) if owners else math.inf,
-            threshold=threshold,
-            fmr=fmr,
-            extrapolated=self.require_calibration().extrapolates(fmr_each),
-            method=self.method.name,
-            inputs=(probe.kind,),
-            vetoed=len(near) > 0 and not matching,
-            id=min(matching) if len(matching) == 1 else None,
-            ambiguous=len(matching) > 1,
-        )
+        return deciding.decide(self, probe, references, fmr)

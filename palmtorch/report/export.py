@@ -12,10 +12,10 @@ from pydantic_core import to_json
 from palmtorch.data.database import Sample
 from palmtorch.errors import InputError
 from palmtorch.evaluation.results import Result
+from palmtorch.metrics.scorefiles import MAX_PAIRS
 from palmtorch.tables import as_bytes, csv_cell
 
 FORMATS = ("pyeer", "bob")
-MAX_PAIRS = 100_000_000
 
 _SCORE_BYTES = 22
 _BOB_HEADER = b"probe_key,probe_template_id,probe_subject_id,bio_ref_key,bio_ref_subject_id,score\n"

@@ -19,6 +19,7 @@ from palmtorch.data.images import (
     recipe_tag,
 )
 from palmtorch.errors import InputError, NoPalmError
+from palmtorch.roi.geometry import Axes
 from palmtorch.roi.hand import Hand, cut_roi, locate_hand
 from palmtorch.roi.landmarks import find_landmarks
 from palmtorch.roi.quality import refusals
@@ -45,6 +46,11 @@ class Capture:
     kind: Literal["roi", "hand"]
     hand: Hand | None = None
     recipe: str | None = None  # by which it was cut, if that is known
+    square: Axes | None = None  # where in the frame; a gallery keeps only this of the hand
+
+    def __post_init__(self) -> None:
+        if self.hand:
+            object.__setattr__(self, "square", self.hand.square)
 
 
 def guess_input(grey: Grey) -> Literal["roi", "hand"]:

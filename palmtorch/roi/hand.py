@@ -41,19 +41,20 @@ class Hand:
     @property
     def side(self) -> float:
         """The square's side in pixels."""
-        return abs(self._square.unit)
+        return abs(self.square.unit)
 
     @property
     def angle(self) -> float:
         """Degrees anticlockwise from fingers up."""
-        return -math.degrees(cmath.phase(self._square.unit))
+        return -math.degrees(cmath.phase(self.square.unit))
 
     def movement_from(self, earlier: "Hand") -> float:
         """How far the square's corners have moved at most, as a fraction of its side."""
         return float(np.abs(as_complex(self.corners - earlier.corners)).max() / self.side)
 
     @property
-    def _square(self) -> Axes:
+    def square(self) -> Axes:
+        """The axes in which the ROI is the unit square."""
         top_left, top_right = as_complex(self.corners[:2]).tolist()
         return Axes(top_left, top_right - top_left)
 
@@ -84,7 +85,7 @@ def cut_roi(grey: Grey, hand: Hand) -> Grey:
     Where the square reaches past the hand, it is filled with the tone of the skin nearby: the
     hand's edge would be the ROI's strongest feature, and is alike on every hand.
     """
-    square = hand._square
+    square = hand.square
     roi = sample_square(grey, square, ROI_SIZE)
     outline = (as_complex(hand.outline) - square.origin) / square.unit * ROI_SIZE
     skin: NDArray = np.zeros_like(roi)

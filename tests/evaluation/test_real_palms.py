@@ -1,11 +1,14 @@
 """The documented accuracy, on real palms."""
 
-import cv2
+import cmath
+
 import numpy as np
 import pytest
 import torch
 
 from palmtorch import Database, Model, calibrate, create_method, evaluate
+from palmtorch.roi import refusals
+from tests.spoiling import COVERS, TONES, moved, spoil
 
 LOW_FREQUENCIES = {"size": 64, "low_frequency": 0.05, "high_frequency": 0.2}
 
@@ -29,7 +32,7 @@ def test_compindex_pca_at_its_papers_scale(tongji, device):
 def test_elastic_across_sessions(tongji, device):
     result = evaluate(tongji, device=device)
     assert result.failed_to_acquire == 0
-    assert result.eer <= 0.00004
+    assert result.eer <= 0.000025
     assert result.rank1 == 1
     assert result.fnmr_at_fmr["1e-6"] <= 0.001
 
@@ -60,36 +63,65 @@ def distances_between(method, gallery, probes):
     return method.distances(probed, method.prepare(enrolled)).cpu()
 
 
-Y, X = np.mgrid[:128, :128]
-SPOILERS = {
-    "left half white": lambda roi: np.where(X < 64, 255, roi),
-    "top half white": lambda roi: np.where(Y < 64, 255, roi),
-    "half black": lambda roi: np.where(X + Y < 128, 0, roi),
-    "half grey": lambda roi: np.where(Y < 62, 110, roi),
-    "half shaded": lambda roi: roi * np.where(X < 63, 0.5, 1),
-    "bars of shadow": lambda roi: roi * np.where(X % 40 < 20, 0.7, 1),
-    "banding": lambda roi: roi * (1 + 0.03 * np.sin(0.6 * Y)),
-    "blurred": lambda roi: cv2.GaussianBlur(roi, (0, 0), 3),
-}
+def accepted(gallery, probes, device, **settings):
+    method = create_method("elastic", device, **settings)
+    return distances_between(method, gallery, probes) <= Model.shipped(method).threshold(1e-6)
 
 
-@pytest.mark.parametrize("spoiler", SPOILERS)
-def test_palms_spoiled_in_the_same_way_do_not_match(tongji, spoiler, device):
-    method = create_method("elastic", device)
-    sides = [list(map(SPOILERS[spoiler], one_of_each_palm(tongji, session))) for session in (1, 2)]
-    distances = distances_between(method, *np.array(sides).round().clip(0, 255).astype(np.uint8))
-    accepted = distances <= Model.shipped(method).calibration.threshold(1e-6)
+@pytest.mark.parametrize("cover", COVERS)
+def test_palms_spoiled_in_the_same_way_do_not_match(tongji, cover, device):
+    sides = (spoil(COVERS[cover], one_of_each_palm(tongji, session)) for session in (1, 2))
     # Of 159,600 different pairs, clean ROIs would give 0.16.
-    assert accepted.fill_diagonal_(False).sum() <= 2
+    assert accepted(*sides, device).fill_diagonal_(False).sum() <= 2
+
+
+@pytest.mark.parametrize("tone", TONES)
+def test_palms_match_under_any_tone_curve(tongji, tone, device):
+    gallery, probes = (one_of_each_palm(tongji, session) for session in (1, 2))
+    probes = spoil(TONES[tone], probes)
+    assert not any(refusals(torch.tensor(probes)))
+    for enrolled in (gallery, spoil(TONES[tone], gallery)):
+        assert accepted(enrolled, probes, device).diagonal().sum() >= 396
+
+
+@pytest.mark.parametrize(
+    "motion",
+    [
+        lambda n: {"shift": cmath.rect(25, n)},
+        lambda n: {"turn": 12 * (-1) ** n},
+        lambda n: {"scale": 1 + 0.15 * (-1) ** n},
+    ],
+)
+def test_moved_turned_or_scaled_probes_are_found(tongji, motion, device):
+    probes = [moved(roi, **motion(n)) for n, roi in enumerate(one_of_each_palm(tongji, 2))]
+    assert accepted(one_of_each_palm(tongji, 1), np.stack(probes), device).diagonal().sum() >= 384
 
 
 def test_the_wide_search_finds_moved_and_turned_probes(tongji, device):
     random = np.random.default_rng(0)
-    moved = []
-    for roi in one_of_each_palm(tongji, 2):
-        motion = cv2.getRotationMatrix2D((63.5, 63.5), random.uniform(-10, 10), 1)
-        motion[:, 2] += random.uniform(-25, 25, 2)
-        moved.append(cv2.warpAffine(roi, motion, (128, 128)))
+    probes = [
+        moved(roi, complex(*random.uniform(-25, 25, 2)), random.uniform(-10, 10))
+        for roi in one_of_each_palm(tongji, 2)
+    ]
     method = create_method("elastic", device, search="wide")
-    distances = distances_between(method, one_of_each_palm(tongji, 1), np.stack(moved))
+    distances = distances_between(method, one_of_each_palm(tongji, 1), np.stack(probes))
     assert (distances.argmin(1) == torch.arange(400)).double().mean() >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("name", "eer"),
+    [
+        ("casia-hands", 0.0015),
+        ("iitd-clean.csv", 0.0045),
+        ("coep-hands", 0.01),
+        ("polyu1-hands", 0),
+    ],
+)
+def test_other_cameras(real_data, name, eer, device):
+    result = evaluate(real_data / name, protocol="all-pairs", device=device)
+    assert result.eer <= eer
+    for rate in ("1e-2", "1e-3", "1e-4", "1e-6"):
+        assert result.thresholds[rate]["fmr"] <= 2 * float(rate)
+    model, templates = result.model, result.comparisons.probes
+    own = [model.distances(it, model.prepare(it)).diagonal() for it in templates.split(16)]
+    assert torch.cat(own).max() <= model.threshold(1e-9)

@@ -34,7 +34,7 @@ def test_nothing_is_stored_in_the_clear(gallery, door, palms):
         b"Lovelace",
         b"elastic",
         palms[3, 0, 0, 64].tobytes(),
-        template[0, 0, 9].tobytes(),
+        template[0, 300:332].tobytes(),
     ):
         assert secret not in content
 

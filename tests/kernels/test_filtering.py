@@ -5,8 +5,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palmtorch_kernels.filtering import SpectralBank, correlate, index_of_lowest
-from palmtorch_kernels.resampling import blur, box_mean, shrink, turn
+from palmtorch_kernels.filtering import (
+    SpectralBank,
+    correlate,
+    correlate_unshuffled,
+    index_of_lowest,
+)
+from palmtorch_kernels.resampling import blur, box_mean, shrink
 from palmtorch_kernels.winners import Winners
 
 random = np.random.default_rng(0)
@@ -24,6 +29,16 @@ def test_correlation_equals_opencv(size, stride, device):
     found = correlate(torch.tensor(IMAGES).to(device), torch.tensor(filters).to(device), stride)
     middle = slice(stride // 2, None, stride)
     np.testing.assert_allclose(found.cpu(), opencv(IMAGES, filters)[..., middle, middle], atol=1e-4)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_unshuffled_correlation_has_four_interleaved_grids_for_each_filter(stride, device):
+    filters = random.normal(size=(3, 7, 7)).astype(np.float32)
+    found = correlate_unshuffled(*(torch.tensor(it).to(device) for it in (IMAGES, filters)), stride)
+    whole = opencv(IMAGES, filters)[..., stride // 2 :: stride, stride // 2 :: stride]
+    for grid in range(4):
+        expected = whole[..., grid // 2 :: 2, grid % 2 :: 2]
+        np.testing.assert_allclose(found[:, grid::4].cpu(), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("stride", [1, 2, 4])
@@ -64,15 +79,22 @@ def test_shrinking_takes_the_mean_of_each_square(factor, dtype, device):
     torch.testing.assert_close(shrink(images, factor), expected)
 
 
-def test_smoothing_equals_opencv(device):
-    images = torch.tensor(IMAGES).to(device)
-    np.testing.assert_allclose(box_mean(images, 5)[0].cpu(), cv2.blur(IMAGES[0], (5, 5)), atol=1e-5)
-    expected = cv2.GaussianBlur(IMAGES[0], (0, 0), 2)
-    np.testing.assert_allclose(
-        blur(images, 2)[0, 8:-8, 8:-8].cpu(), expected[8:-8, 8:-8], atol=1e-3
+@pytest.mark.parametrize("times", [1, 2, 3])
+def test_box_means_equal_opencv(times, device):
+    expected = IMAGES[0]
+    for _ in range(times):
+        expected = cv2.blur(expected, (5, 5))
+    found = box_mean(torch.tensor(IMAGES).to(device), 5, times)
+    np.testing.assert_allclose(found[0].cpu(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("sigma", [1, 2, 5, 32])
+def test_blur_is_close_to_a_gaussian_mean_of_the_pixels_inside(sigma, device):
+    flat = np.ones_like(IMAGES[0])
+    total, weight = (
+        cv2.GaussianBlur(it, (65, 65), sigma, borderType=cv2.BORDER_CONSTANT)
+        for it in (IMAGES[0], flat)
     )
-
-
-def test_a_quarter_turn_is_anticlockwise(device):
-    images = torch.tensor(IMAGES).to(device)
-    torch.testing.assert_close(turn(images, 90), images.rot90(1, (1, 2)), atol=1e-4, rtol=0)
+    found = blur(torch.tensor(np.stack([IMAGES[0], flat])).to(device), sigma).cpu()
+    np.testing.assert_allclose(found[0], total / weight, atol=1e-3)
+    np.testing.assert_allclose(found[1], 1, atol=1e-5)

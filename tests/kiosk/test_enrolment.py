@@ -138,6 +138,6 @@ def test_a_trained_method_enrols_first_and_admits_once_it_is_ready(make_rig):
     rig.health_status.report("gallery", check_gallery(rig.admin))
     assert (rig.enter("7"), rig.enter("7", palm=900)) == (screens.ADMITTED, screens.REFUSED)
 
-    with patch("palmtorch.Model.veto_against", return_value=lambda probes: True):
+    with patch("palmtorch.model.deciding._is_within", return_value=False):
         assert (rig.enter("7"), len(rig.pulses)) == (screens.REFUSED, 1)
     assert rig.events()[-1][2].endswith("but elastic sees different palms")

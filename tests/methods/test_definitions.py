@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from palmtorch import InputError, create_method
-from palmtorch.features.skin import skin_mask
+from palmtorch.features.skin import find_skin
 from palmtorch.methods import create_methods, projected
 from palmtorch_kernels.resampling import shrink
 from scripts import baselines
@@ -68,7 +68,7 @@ def naive_distance(name, probe, template, probe_skin, template_skin):
 def test_a_coding_method_equals_its_definition(name, synthetic, device):
     rois = synthetic[:2, :, 0].reshape(4, 128, 128).copy()
     rois[3, :40] = 255
-    skin = skin_mask(shrink(torch.tensor(rois), 4)).bool().numpy()
+    skin = find_skin(shrink(torch.tensor(rois), 2)).mask.bool().numpy()
     method = create_method(name, device)
     templates = method.encode(torch.tensor(rois))
     found = method.distances(templates, method.prepare(templates)).cpu()

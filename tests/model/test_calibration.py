@@ -14,6 +14,8 @@ from palmtorch.evaluation.calibration import calibration_split
 from palmtorch.methods import METHODS
 from palmtorch.metrics.scores import Scores
 from palmtorch.model.calibration import Calibration
+from palmtorch.model.upgrades import carry_over
+from palmtorch.roi import RECIPES
 
 METHOD = create_method("elastic", "cpu")
 IMPOSTORS = 0.4 + 0.007 * torch.randn(200_000, generator=torch.Generator().manual_seed(0))
@@ -78,14 +80,15 @@ def test_too_few_palms_are_refused(method, palms):
         calibrate(synthetic_database(palms - 1, 1), method)
 
 
+@pytest.mark.parametrize("recipe", RECIPES)
 @pytest.mark.parametrize("name", METHODS)
-def test_every_method_that_learns_nothing_ships_with_thresholds(name):
+def test_every_method_that_learns_nothing_ships_with_thresholds(name, recipe):
     method = create_method(name)
-    assert (Model.shipped(method).calibration is None) == method.learns
+    assert (Model.shipped(method, recipe).calibration is None) == method.learns
+    assert Model.shipped(create_method("elastic", search="wide"), recipe).calibration
 
 
 def test_a_threshold_is_never_used_with_other_settings():
-    assert Model.shipped(create_method("elastic", search="wide")).calibration
     other = create_method("elastic", weak=0.5)
     with pytest.raises(InputError, match="no threshold for these settings"):
         Model.shipped(other).require_calibration()
@@ -143,3 +146,17 @@ def test_another_file_is_no_model(saved, content):
     saved.write_bytes(content)
     with pytest.raises(InputError, match="not a palmtorch model"):
         Model.load(saved)
+
+
+@pytest.mark.parametrize(("shift", "decades"), [(0.02, 1), (0, 1), (-0.0134, 3), (-0.2, 5)])
+def test_an_earlier_calibration_stays_as_much_stricter_than_the_shipped_one(shift, decades):
+    scores = IMPOSTORS + (0.3785 + shift - CALIBRATION.threshold(1e-3))
+    earlier = Calibration.measure("earlier", "two-gap/1", "a bell curve", Scores.of(scores))
+    expected = Model.shipped(METHOD).threshold(1e-4 / 10**decades)
+    assert carry_over(earlier, METHOD).threshold(1e-4) == pytest.approx(expected, abs=0.001)
+
+
+def test_a_fitted_method_is_not_calibrated_on_what_it_may_have_seen():
+    database = synthetic_database(60, 3, seed=1)
+    with pytest.raises(InputError, match="fitted already"):
+        calibrate(database, calibrate(database, "compindex-pca").method)

@@ -7,6 +7,7 @@ from palmtorch import Gallery, InputError, NoPalmError, calibrate, compare
 from palmtorch.data.synthetic.hands import synthetic_hand
 from palmtorch.data.synthetic.palms import synthetic_database
 from tests.featureless import featureless_images
+from tests.spoiling import moved
 
 UNTRAINED = ["elastic", "compcode", "palmcode", "fusioncode", "bocv"]
 
@@ -14,11 +15,11 @@ UNTRAINED = ["elastic", "compcode", "palmcode", "fusioncode", "bocv"]
 @pytest.mark.parametrize("method", UNTRAINED)
 def test_the_same_palm_matches_and_another_does_not(method, synthetic, device):
     first, second = synthetic[0, 0, :2]
-    same = compare(first, second, method=method, device=device)
-    other = compare(first, synthetic[1, 0, 0], method=method, device=device)
+    same = compare(first, second, method=method, device=device, fmr=1e-3)
+    other = compare(first, synthetic[1, 0, 0], method=method, device=device, fmr=1e-3)
     assert (bool(same), bool(other)) == (True, False)
     assert same.distance <= same.threshold == other.threshold < other.distance
-    assert same.fmr == 1e-6
+    assert (same.fmr, compare(first, first, method=method).fmr) == (1e-3, 1e-6)
 
 
 def test_every_kind_of_image_gives_the_same_distance(synthetic, tmp_path):
@@ -57,7 +58,7 @@ def test_the_same_white_half_is_no_agreement(method, synthetic):
 
 def test_other_settings_and_trained_methods_need_a_calibration(synthetic, tmp_path):
     pair = synthetic[0, 0, :2]
-    for options in ({"settings": {"weak": 0.3}}, {"method": "compindex-pca"}):
+    for options in ({"settings": {"weak": 0.4}}, {"method": "compindex-pca"}):
         with pytest.raises(InputError, match="palmtorch calibrate"):
             compare(*pair, **options)
         calibrate(synthetic_database(60, 3, seed=1), **options).save(tmp_path / "model")
@@ -80,3 +81,31 @@ def test_elastic_overrules_a_match_that_is_only_a_shared_blank(synthetic, tmp_pa
     for decision in [*decisions, compare(*painted, model=model, fmr=1e-3)]:
         assert decision.distance < decision.threshold
         assert (decision.accepted, decision.vetoed) == (False, True)
+
+
+def test_a_picture_shows_what_agreed_and_what_was_left_out(synthetic, tmp_path, cli):
+    reference, other = synthetic[0, 0, 0].copy(), synthetic[1, 0, 0]
+    probe = moved(reference, 10 - 6j, turn=5)
+    reference[:40] = 255
+
+    def panels(probe):
+        compare(reference, probe, picture=tmp_path / "pair.png", overwrite=True)
+        picture = np.array(Image.open(tmp_path / "pair.png")).astype(int)
+        return [it[12:396, 12:396] for it in np.hsplit(picture, 3)]
+
+    first, aligned, verdicts = panels(probe)
+    skin = np.s_[160:340, 60:320]
+    assert np.corrcoef(first[skin].ravel(), aligned[skin].ravel())[0, 1] > 0.95
+    blueness = [it[..., 2] - it[..., 0] for it in (verdicts, panels(other)[2])]
+    assert (blueness[0][skin] > 0).mean() > 0.9 > 0.7 > (blueness[1][skin] > 0).mean()
+    assert not blueness[0][:120].any()
+
+    Image.fromarray(probe).save(image := tmp_path / "probe.png")
+    assert cli("compare", image, image, "--picture", tmp_path / "new.jpg").status == 0
+    assert Image.open(tmp_path / "new.jpg").format == "JPEG"
+    for name, cause in [
+        ("probe.png", "exists"),
+        ("a.txt", ".png or .jpg"),
+        ("no/a.png", "written"),
+    ]:
+        assert cause in cli("compare", image, image, "--picture", tmp_path / name).stderr

@@ -1,6 +1,8 @@
 """Every interface takes the model's way, and adds nothing to its judgement."""
 
+import copy
 import pickle
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -16,6 +18,7 @@ from palmtorch import (
     Model,
     calibrate,
     compare,
+    create_method,
     evaluate,
     write_report,
 )
@@ -210,8 +213,46 @@ def test_a_pickled_result_keeps_its_figures_and_no_method(tmp_path):
 
     results = {"elastic": evaluate(CROWD), "local": evaluate(FEW, Local(16))}
     copies = pickle.loads(pickle.dumps(results))
-    for name, copy in copies.items():
-        assert (copy.to_json(), copy.findings) == (results[name].to_json(), results[name].findings)
+    for name, kept in copies.items():
+        assert (kept.to_json(), kept.findings) == (results[name].to_json(), results[name].findings)
     assert write_report(copies, tmp_path).exists()
     with pytest.raises(InputError, match="pickled"):
         write_report(copies, tmp_path, pictures=True, overwrite=True)
+
+
+def test_a_results_model_decides_with_the_veto_that_it_needs():
+    result = evaluate(FEW, "compcode")
+    assert (result.name, copy.copy(result).model.veto) == ("compcode", True)
+
+
+def test_a_model_and_a_method_are_told_apart():
+    model = Model.default(None, "cpu")
+    with pytest.raises(InputError, match="Give it as `model=`"):
+        evaluate(FEW, model)
+    with pytest.raises(InputError, match="Give it as the method"):
+        evaluate(FEW, model=model.method)
+
+
+def test_nothing_changes_a_model_afterwards(tmp_path, synthetic):
+    network = torch.nn.Sequential(torch.nn.AvgPool2d(8), torch.nn.Conv2d(1, 2, 3))
+    mine = Thumbnail()
+    mine.log, mine.loss = (tmp_path / "log").open("w"), network[1].weight.sum()
+    models = [calibrate(CROWD, network), calibrate(CROWD, mine)]
+    rois = torch.tensor(synthetic[:2, 0, 0])
+    before = [it.encode(rois) for it in models]
+
+    torch.nn.init.zeros_(network[1].weight)
+    mine.fit(rois, None)
+    Model(mine).save(tmp_path / "other")
+    Model.load(tmp_path / "other", into=models[1].method)
+    mine.log.close()
+    assert all(torch.equal(it.encode(rois), was) for it, was in zip(models, before, strict=True))
+
+
+def test_a_gallery_opens_only_with_the_model_that_it_has(tmp_path):
+    Gallery(file := tmp_path / "door.db", method="bocv").close()
+    bocv = Model.shipped(create_method("bocv"))
+    Gallery(file, model=bocv).close()
+    for other in (Model(create_method("compcode")), Model(bocv.method), replace(bocv, veto=False)):
+        with pytest.raises(InputError, match="not what was asked for"):
+            Gallery(file, model=other)

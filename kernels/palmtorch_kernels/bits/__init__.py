@@ -9,18 +9,18 @@ from torch import Tensor
 
 from palmtorch_kernels.batching import map_batches
 from palmtorch_kernels.bits import definition
-from palmtorch_kernels.bits.definition import BLOCKS, PLANES, Search, is_blank, pack, probe_weights
+from palmtorch_kernels.bits.definition import PLANES, counted_bits, is_blank, pack, probe_weights
 
 # So few pairs take the definition about a millisecond, and loading a compiler half a second.
 _FEW_PAIRS = 64
 
 
 class BitGallery:
-    """Codes (G, layers, 32, 32), matched by the fastest version for their device."""
+    """Codes (G, layers, 32, 32), matched within `reach` cells by their device's fastest version."""
 
-    def __init__(self, codes: Tensor, search: Search) -> None:
+    def __init__(self, codes: Tensor, reach: int) -> None:
         self.codes = codes
-        self.search = search
+        self.reach = reach
 
     @cached_property
     def _tuned(self) -> tuple[ModuleType, Tensor] | None:
@@ -36,8 +36,8 @@ class BitGallery:
             raise ValueError(f"Codes of {probes.shape} cannot meet codes of {self.codes.shape}")
         if len(probes) * len(self.codes) > _FEW_PAIRS and self._tuned:
             version, laid_out = self._tuned
-            return version.agreements(probes, laid_out, self.search)[:, : len(self.codes)]
-        bytes_each = 4 * BLOCKS * self.search.block_shifts**2 * (len(self.codes) + 512)
+            return version.agreements(probes, laid_out, self.reach)[:, : len(self.codes)]
+        bytes_each = 8 * (2 * self.reach + 1) ** 2 * (len(self.codes) + 4096)
         return map_batches(
-            lambda batch: definition.agreements(batch, self.codes, self.search), probes, bytes_each
+            lambda batch: definition.agreements(batch, self.codes, self.reach), probes, bytes_each
         )

@@ -15,46 +15,50 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from palmtorch_kernels.bits.definition import (
-    BLOCK,
-    BLOCKS,
     CELLS,
-    Search,
     gallery_signs,
-    into_blocks,
     is_blank,
+    overlaps,
     probe_weights,
 )
 from palmtorch_kernels.compiling import compiled, inlined
 from palmtorch_kernels.simd import (
     LANES,
+    LOOKS_UP_ZERO,
     TABLE_BYTES,
     Vector,
     add,
     load,
     look_up,
-    maximum,
     store,
     zeros_like,
 )
 from palmtorch_kernels.threads import parallel_for
 
-_LOOKS_UP_ZERO = 0x80
 _SHIFTS_AT_ONCE = 5  # Ten of AVX2's sixteen registers hold their sums.
 _PROBES_AT_ONCE = 8  # Their tables and one group of the gallery stay in the L2 cache.
 
 
+def patterns_of(codes: Tensor) -> Tensor:
+    """Each cell as an index into `byte_tables`."""
+    return (codes & 0x0F).masked_fill_(is_blank(codes), LOOKS_UP_ZERO)
+
+
+def side_by_side(cells: Tensor) -> Tensor:
+    """(G, cells) -> (groups, cells, 64 templates) uint8 patterns."""
+    patterns = F.pad(patterns_of(cells), [0, 0, 0, -len(cells) % LANES])
+    return patterns.unflatten(0, (-1, LANES)).mT.contiguous()
+
+
 def lay_out(gallery: Tensor) -> Tensor:
-    """(G, layers, 32, 32) -> (groups, 16, layers · 64 cells · 64 templates) uint8."""
-    indexes = (gallery & 0x0F).masked_fill_(is_blank(gallery), _LOOKS_UP_ZERO)
-    blocks = F.pad(into_blocks(indexes[..., None]), [0, 0, 0, -len(gallery) % LANES])
-    return blocks.unflatten(1, (-1, LANES)).permute(1, 0, 3, 2).flatten(2).contiguous()
+    return side_by_side(gallery.flatten(1))
 
 
-def agreements(probes: Tensor, groups: Tensor, search: Search) -> Tensor:
+def agreements(probes: Tensor, groups: Tensor, reach: int) -> Tensor:
     """(P, layers, 32, 32) and a laid-out gallery -> (P, groups · 64) float32."""
     codes, lanes = np.ascontiguousarray(probes.numpy()), groups.numpy()
-    match = _specialised(search.reach, search.slack, codes.shape[1], _rows_per_run(codes))
-    constants = _byte_tables(), search.divisors(probes.device).numpy()
+    match = _specialised(reach, codes.shape[1], _cells_per_run(codes))
+    constants = byte_tables(), overlaps(reach, probes.device).numpy()
     results = np.empty((len(codes), len(lanes), LANES), np.float32)
     if len(codes) >= len(lanes):
         parallel_for(lambda a, b: match(codes[a:b], lanes, results[a:b], 0, *constants), len(codes))
@@ -63,18 +67,13 @@ def agreements(probes: Tensor, groups: Tensor, search: Search) -> Tensor:
     return torch.from_numpy(results).flatten(1)
 
 
-def _rows_per_run(probes: NDArray) -> int:
-    """The rows of a block that a signed byte can sum: four, unless all their 128 bits count."""
-    full = probes >= 0xF0
-    for step in (1, 2):
-        full = full[..., step:, :] & full[..., :-step, :]
-    for step in (1, 2, 4):
-        full = full[..., step:] & full[..., :-step]
-    return 2 if full.any() else 4
+def _cells_per_run(probes: NDArray) -> int:
+    """The cells that a signed byte can sum: a whole row, unless all its 128 bits count."""
+    return CELLS // 2 if (probes >= 0xF0).all(-1).any() else CELLS
 
 
 @cache
-def _byte_tables() -> NDArray[np.int8]:
+def byte_tables() -> NDArray[np.int8]:
     """(256, 16): the score of each byte of a probe against each sign pattern of the gallery."""
     every_byte = torch.arange(256).byte()
     patterns = gallery_signs(every_byte[-TABLE_BYTES:])
@@ -82,11 +81,11 @@ def _byte_tables() -> NDArray[np.int8]:
 
 
 @cache
-def _specialised(reach: int, slack: int, layers: int, rows_per_run: int) -> Callable[..., None]:
+def _specialised(reach: int, layers: int, run: int) -> Callable[..., None]:
     """The kernel with its geometry as constants, compiled once and cached on disk."""
     side, pitch = 2 * reach + 1, CELLS + 2 * reach
     padded_shifts = -(-side * side // _SHIFTS_AT_ONCE) * _SHIFTS_AT_ONCE
-    runs = layers * BLOCK // rows_per_run
+    cells = layers * CELLS**2
 
     @compiled
     def match(
@@ -98,9 +97,7 @@ def _specialised(reach: int, slack: int, layers: int, rows_per_run: int) -> Call
         divisors: NDArray,
     ) -> None:
         tables = np.zeros((_PROBES_AT_ONCE, layers, pitch, pitch, TABLE_BYTES), np.int8)
-        scores = np.empty((runs, padded_shifts, LANES), np.int8)
-        row_bests = np.empty((side, side, LANES), np.int16)
-        sums = np.empty((len(divisors), LANES), np.int16)
+        sums = np.empty((padded_shifts, LANES), np.int16)
         shifts = np.arange(padded_shifts) % (side * side)
         shifts = (shifts // side * pitch + shifts % side) * TABLE_BYTES
 
@@ -109,27 +106,15 @@ def _specialised(reach: int, slack: int, layers: int, rows_per_run: int) -> Call
             _fill_tables(tables, probes[first : first + count], byte_tables, reach)
             for group, probe in np.ndindex(len(groups), count):
                 sums[:] = 0
-                for block in range(BLOCKS):
-                    for run in range(runs):
-                        layer, row = divmod(run * rows_per_run, BLOCK)
-                        top, left = divmod(block, CELLS // BLOCK)
-                        y = (probe * layers + layer) * pitch + top * BLOCK + row
-                        table_at = (y * pitch + left * BLOCK) * TABLE_BYTES
-                        cell_at = ((group * BLOCKS + block) * runs + run) * rows_per_run * BLOCK
-                        for shift in range(0, padded_shifts, _SHIFTS_AT_ONCE):
-                            totals = _score_run(
-                                tables,
-                                table_at,
-                                shifts,
-                                shift,
-                                pitch,
-                                groups,
-                                cell_at,
-                                rows_per_run,
-                            )
-                            for step, total in enumerate(totals):
-                                store(scores, (run * padded_shifts + shift + step) * LANES, total)
-                    _add_best_nearby(sums, row_bests, scores, runs, padded_shifts, side, slack)
+                for cell in range(0, cells, run):
+                    layer, y, x = cell // CELLS**2, cell // CELLS % CELLS, cell % CELLS
+                    table_at = (((probe * layers + layer) * pitch + y) * pitch + x) * TABLE_BYTES
+                    cell_at = group * cells + cell
+                    for shift in range(0, padded_shifts, _SHIFTS_AT_ONCE):
+                        scores = _score_run(tables, table_at, shifts, shift, groups, cell_at, run)
+                        for step, score in enumerate(scores):
+                            at = (shift + step) * LANES
+                            store(sums, at, add(load(sums, at), score))
                 _keep_best(results[first + probe, first_group + group], sums, divisors)
 
     return match
@@ -148,49 +133,21 @@ def _score_run(
     table_at: int,
     shifts: NDArray,
     shift: int,
-    pitch: int,
     groups: NDArray,
     cell_at: int,
-    rows: int,
+    run: int,
 ) -> tuple[Vector, ...]:
-    """Some rows of one block, at five shifts, for 64 templates."""
+    """`run` cells of one row, at five shifts, for 64 templates."""
     a = b = c = d = e = zeros_like(tables)
-    for row in range(rows):
-        for column in range(BLOCK):
-            patterns = load(groups, (cell_at + row * BLOCK + column) * LANES)
-            at = table_at + (row * pitch + column) * TABLE_BYTES
-            a = add(a, look_up(tables, at + shifts[shift], patterns))
-            b = add(b, look_up(tables, at + shifts[shift + 1], patterns))
-            c = add(c, look_up(tables, at + shifts[shift + 2], patterns))
-            d = add(d, look_up(tables, at + shifts[shift + 3], patterns))
-            e = add(e, look_up(tables, at + shifts[shift + 4], patterns))
+    for column in range(run):
+        patterns = load(groups, (cell_at + column) * LANES)
+        at = table_at + column * TABLE_BYTES
+        a = add(a, look_up(tables, at + shifts[shift], patterns))
+        b = add(b, look_up(tables, at + shifts[shift + 1], patterns))
+        c = add(c, look_up(tables, at + shifts[shift + 2], patterns))
+        d = add(d, look_up(tables, at + shifts[shift + 3], patterns))
+        e = add(e, look_up(tables, at + shifts[shift + 4], patterns))
     return a, b, c, d, e
-
-
-@inlined
-def _add_best_nearby(
-    sums: NDArray, bests: NDArray, scores: NDArray, runs: int, shifts: int, side: int, slack: int
-) -> None:
-    """Join one block's runs, then add its best score near each whole shift to `sums`."""
-    window, whole = 2 * slack + 1, side - 2 * slack
-    for y in range(side):
-        for x in range(side):
-            score = zeros_like(sums)
-            for run in range(runs):
-                score = add(score, load(scores, (run * shifts + y * side + x) * LANES))
-            if x >= window - 1:
-                best = score
-                for back in range(1, window):
-                    best = maximum(best, load(bests, (y * side + x - back) * LANES))
-                store(bests, (y * side + x - window + 1) * LANES, best)
-            if window > 1:
-                store(bests, (y * side + x) * LANES, score)
-    for y in range(whole):
-        for x in range(whole):
-            best = load(bests, (y * side + x) * LANES)
-            for down in range(1, window):
-                best = maximum(best, load(bests, ((y + down) * side + x) * LANES))
-            store(sums, (y * whole + x) * LANES, add(load(sums, (y * whole + x) * LANES), best))
 
 
 @inlined

@@ -143,6 +143,7 @@ class EnrolmentVisit(Visit):
         if not self._is_still_invited():
             self._fail("the invitation was withdrawn")
             return
+        self._door.check_glass(captures[-1], captures[:-1])
         try:
             # Overwrite: a palm already stored under this ID was not enrolled by this person.
             self._admin.gallery.enroll(self._id, captures, overwrite=True)

@@ -46,7 +46,7 @@ class EntryVisit(Visit):
         self._tried = observation
         if self._door.admit(self._claim, observation.capture, observation.frame.time):
             self.finish(screens.ADMITTED)
-            self._collect(ADMITTED)
+            self._conclude(ADMITTED)
 
     def expire(self) -> None:
         self.abandon("no hand in time")
@@ -60,7 +60,7 @@ class EntryVisit(Visit):
             return
         if self._tried:
             self._door.refuse(self._claim)
-            self._collect(UNRECOGNISED)
+            self._conclude(UNRECOGNISED)
         else:
             # A passer-by who touches the screen should not lock everybody out.
             refund = our_fault or self._subject == PALM_ONLY
@@ -88,7 +88,8 @@ class EntryVisit(Visit):
         if not self._tried:
             self.screen = Screen(Step.SCAN, advice)
 
-    def _collect(self, outcome: str) -> None:
+    def _conclude(self, outcome: str) -> None:
         if self._claim and self._tried and self._tried.capture:
             hand, roi = self._tried.frame.image, self._tried.capture.roi
             self._collection.keep(self._claim.person_id, outcome, hand, roi)
+            self._door.check_glass(self._tried.capture)

@@ -1,0 +1,52 @@
+"""`elastic`'s code: the signs of four Gabor responses at every pixel of a reduced ROI."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from palmtorch.features.gabor import gabor_bank, orientations
+from palmtorch_kernels.bits import PLANES, pack
+from palmtorch_kernels.filtering import correlate_unshuffled
+from palmtorch_kernels.resampling import blur
+
+_FILTER_SIZE = 11
+
+
+class SignCode:
+    """Lengths are in pixels of the ROI, and the images are smaller by the factor `reduction`."""
+
+    def __init__(
+        self,
+        frequency: float,
+        across: float,
+        along: float,
+        weak: float,
+        reduction: int,
+        device: torch.device,
+    ) -> None:
+        # Halfway between the grid's axes and diagonals, the four filters are sampled equally well.
+        angles = orientations(PLANES) + math.pi / (2 * PLANES)
+        band = frequency * reduction, across / reduction, along / reduction
+        bank = gabor_bank(_FILTER_SIZE, angles, *band, tapered=True)
+        self._filters, self._weak = bank.real.float().to(device), weak
+
+    def __call__(self, images: Tensor, mask: Tensor) -> Tensor:
+        """(N, S, S) -> (N, 4, S / 2, S / 2) uint8, the pixels as `pixel_unshuffle` orders them.
+
+        Weak signs do not count, nor those where the mask, which broadcasts to that shape, is 0.
+        """
+        responses = correlate_unshuffled(images, self._filters).unflatten(1, (PLANES, -1))
+        # Comparisons into floats are vectorised, and those into booleans are not.
+        signs = torch.gt(responses, 0, out=torch.empty_like(responses))
+        strengths = responses.abs_().mul_(mask[:, None])
+        mean = strengths.flatten(1).mean(1) / mask.flatten(1).mean(1).clamp_min(1e-3)
+        counted = strengths.gt_(self._weak * mean.view(-1, 1, 1, 1, 1))
+        return pack(signs.movedim(1, -3), counted.movedim(1, -3))
+
+
+def even_contrast(images: Tensor, sigma: float) -> Tensor:
+    """(N, S, S) relief of even contrast, so that the principal lines do not drown the rest."""
+    relief = images - blur(images, sigma)
+    contrast = blur(relief.abs(), sigma)
+    return relief.div_(contrast.add_(0.3 * contrast.mean((1, 2), keepdim=True) + 1e-3))

@@ -1,0 +1,112 @@
+"""`elastic`'s passes, each on only the pairs that the one before leaves in doubt.
+
+A glance at the coarse codes rules out nine pairs in ten. A search of the coarse codes aligns the
+rest, and the fine codes are compared under that alignment. The gates are fixed, so a result
+depends on its two ROIs alone.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from palmtorch.methods.search import FAR, GLANCE, NEAR, WIDE, ZERO, Search, overlap, refit
+from palmtorch_kernels.blocks import BLOCKS, WINDOW, BlockGallery
+
+_GLANCE_GATE, _ALIGNMENT_GATE, _REFIT_GATE = 49, 53, 0.265
+_REFITS = 2
+# A pair that a gate stops keeps its score there, scaled to lie among the other strangers.
+_AGREEMENT_AT_GLANCE_GATE, _AGREEMENT_AT_ALIGNMENT_GATE = 0.21, 0.225
+
+_OFFSETS = torch.arange(WINDOW) - WINDOW // 2
+STRAIN = (_OFFSETS[:, None] ** 2 + _OFFSETS**2).flatten().short()
+"""What a block pays, in bits, to leave the warp."""
+
+_USUAL_BITS = 3100
+_USUAL_SPREAD = 22.0
+_LEAST_EVIDENCE = 0.2
+_EVIDENCE_POWER = 0.6
+_LEAST_CAP, _CAP_OVER_USUAL = 110, 1.2
+
+
+class Codes(NamedTuple):
+    """Of N ROIs.
+
+    Attributes:
+        coarse, fine: (N, 32, 32) and (N, 64, 64) for probes, and half as fine for templates.
+        bits: (N,) how many bits of the fine template count.
+        is_hard: (N,) whether a glance could miss its palm.
+    """
+
+    coarse: Tensor
+    fine: Tensor
+    bits: Tensor
+    is_hard: Tensor
+
+
+class Gallery:
+    def __init__(self, templates: Codes) -> None:
+        self.blocks = BlockGallery(templates.coarse, templates.fine)
+        self.bits, self.is_hard = templates.bits, templates.is_hard
+
+
+def agreements(probes: Codes, gallery: Gallery) -> Tensor:
+    """(P, G) float32: about 1 for equal ROIs, and 0.2 for different palms."""
+    near, far = gallery.blocks.glance(probes.coarse, GLANCE).unbind(1)
+    glances = near.maximum(far).contiguous()
+    results = glances.float().sub_(ZERO).mul_(_AGREEMENT_AT_GLANCE_GATE / _GLANCE_GATE)
+    in_doubt = (glances >= ZERO + _GLANCE_GATE) | probes.is_hard[:, None] | gallery.is_hard
+    pairs = in_doubt.nonzero()
+    rows, columns = pairs.T
+    flat = rows * len(gallery.bits) + columns
+    is_hard = probes.is_hard.take(rows) | gallery.is_hard.take(columns)
+    is_far = (far >= ZERO + _GLANCE_GATE).take(flat) | is_hard
+    found = results.new_zeros(len(pairs))
+    # The wide search can settle on a false peak far out, so a hard pair keeps the better of two.
+    for search, chosen in ((NEAR, ~is_far), (FAR, is_far), (WIDE, is_hard)):
+        if len(some := chosen.nonzero()[:, 0]):
+            agreed = _search(probes, gallery, pairs.index_select(0, some), search)
+            found.index_copy_(0, some, agreed.maximum(found.take(some)))
+    results.view(-1).index_copy_(0, flat, found)
+    return results
+
+
+def _search(probes: Codes, gallery: Gallery, pairs: Tensor, search: Search) -> Tensor:
+    alignments = gallery.blocks.align(probes.coarse, pairs, search.sweep)
+    scores = alignments[:, 0] - ZERO
+    results = scores * (_AGREEMENT_AT_ALIGNMENT_GATE / _ALIGNMENT_GATE)
+    if len(kept := ((scores >= _ALIGNMENT_GATE) | (search is WIDE)).nonzero()[:, 0]):
+        corners = search.corners(alignments.index_select(0, kept))
+        results[kept] = refine(probes, gallery, pairs.index_select(0, kept), corners)[0]
+    return results
+
+
+def refine(
+    probes: Codes, gallery: Gallery, pairs: Tensor, corners: Tensor, refits: int = _REFITS
+) -> tuple[Tensor, Tensor]:
+    """(N, 2) pairs and (N, 2, 4) corners -> their (N,) agreements, and the corners as refitted."""
+    strain = STRAIN.to(pairs.device)
+    best, lanes, spread = gallery.blocks.refine(probes.fine, pairs, corners, strain).unbind(1)
+    bits = probes.bits.take(pairs[:, 0]).minimum(gallery.bits.take(pairs[:, 1])) * overlap(corners)
+    results = _weigh(best, spread.sum(1, dtype=torch.int32) / (BLOCKS * WINDOW**2), bits)
+    if refits and len(again := (results >= _REFIT_GATE).nonzero()[:, 0]):
+        moved = refit(corners[again], best[again], lanes[again])
+        found, corners[again] = refine(probes, gallery, pairs[again], moved, refits - 1)
+        results[again] = results[again].maximum(found)
+    return results, corners
+
+
+def _weigh(blocks: Tensor, spread: Tensor, bits: Tensor) -> Tensor:
+    """(N, 16) blocks' scores -> (N,), their sum over what chance gives that very pair.
+
+    Chance grows with about the root of the bits that meet. It also grows where neighbouring bits
+    repeat each other, as under blur, banding or lone creases. `spread` shows that: it is the mean
+    size of the blocks' scores over all their shifts, nearly all of which are wrong.
+    """
+    evidence = (bits.double() / _USUAL_BITS).clamp_min(_LEAST_EVIDENCE)
+    # A match must be spread over the palm: no block counts for far more than the usual one.
+    usual = blocks.sum(1, dtype=torch.int32) / (BLOCKS * evidence)
+    cap = (_CAP_OVER_USUAL * usual).clamp(_LEAST_CAP, 256).short()
+    score = blocks.minimum(cap[:, None]).sum(1, dtype=torch.int32)
+    repetition = (spread / evidence.sqrt() / _USUAL_SPREAD).clamp_min(1)
+    return (score / (_USUAL_BITS * evidence**_EVIDENCE_POWER * repetition)).clamp(0, 1).float()
