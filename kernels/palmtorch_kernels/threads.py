@@ -15,9 +15,12 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), "palmtorch-kernel")
 
 
-def parallel_for(work: Callable[[int, int], object], count: int) -> None:
-    """Call `work(start, stop)` on even parts of `range(count)`, one for each of torch's threads."""
-    parts = max(1, min(torch.get_num_threads(), count))
+def parallel_for(work: Callable[[int, int], object], count: int, least: int = 1) -> None:
+    """Call `work(start, stop)` on even parts of `range(count)`, one for each of torch's threads.
+
+    A part has at `least` so many items, since waking a thread takes a tenth of a millisecond.
+    """
+    parts = max(1, min(torch.get_num_threads(), count // least))
     mine, *others = pairwise(count * part // parts for part in range(parts + 1))
     running = [_pool(os.getpid()).submit(work, *part) for part in others]
     work(*mine)

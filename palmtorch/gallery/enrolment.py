@@ -97,26 +97,26 @@ class Enrolment:
             self._templates.add(self._header, list(self._added.items()))
 
     def _admit(self, batch: Sequence[Candidate]) -> None:
-        """The large indexes are searched for the whole batch at once."""
         checker, header = self._checker, self._header
         templates = checker.encode(stack_rois(it for one in batch for it in one.samples.values()))
-        parts = templates.split(sizes := [len(candidate.samples) for candidate in batch])
         indexes = self._people, self._background, self._newcomers
-        found = [index.distances(templates).split(sizes) for index in indexes]
+        found, among = [index.distances(templates) for index in indexes], self._among(templates)
         others = sum(len(index.owners) for index in indexes) + len(templates)
-        latest, entries = Index(checker, self._store), []
+        latest, entries, admitted = Index(checker, self._store), [], torch.zeros(len(among)).bool()
 
-        for candidate, own, *distances in zip(batch, parts, *found, strict=True):
-            people, background, newcomers = distances
+        rows = slice(0, 0)
+        for candidate in batch:
+            rows = slice(rows.stop, rows.stop + len(candidate.samples))
+            own, (people, background, newcomers) = templates[rows], (it[rows] for it in found)
             holders = partial(self._holders, candidate, FALSE_DUPLICATE_RATE / len(own) / others)
             extras = holders(self._background, background, header.background)
             held_by = [
                 *holders(self._people, people, header.people),
                 *holders(self._newcomers, newcomers, self._roster),
-                *holders(latest, latest.distances(own), self._roster),
+                *holders(latest, among[rows, admitted], self._roster),
                 *(extras if self._mode == "background" else []),
             ]
-            refusal = self._taken(candidate.id) or self._mixed(candidate, own)
+            refusal = self._taken(candidate.id) or self._mixed(candidate, among[rows, rows])
             if refusal := refusal or _duplicate(candidate.id, held_by):
                 self.refused[candidate.id] = refusal
                 continue
@@ -125,6 +125,7 @@ class Enrolment:
                 self._store.erase(header.background.pop(name, ()))
             entries.append(self._add(candidate, own))
             latest.add(entries[-1:])
+            admitted[rows] = True
         self._newcomers.add(entries)
 
     def _holders(
@@ -165,13 +166,13 @@ class Enrolment:
         advice = "to overwrite it" if palms > 1 else "to overwrite it, or to add the other palm"
         return EnrolmentError(Objection.ID_TAKEN, f"'{id}' {state}. Ask {advice}.")
 
-    def _mixed(self, candidate: Candidate, templates: Tensor) -> EnrolmentError | None:
+    def _mixed(self, candidate: Candidate, distances: Tensor) -> EnrolmentError | None:
         samples = [*candidate.samples.values()]
-        if not all(group := self._largest_group(templates)):
+        if not all(group := self._largest_group(distances)):
             # A dirty glass can hide that they match.
             others = witnesses(self._store, self._roster)
             cleaned = (patterns.without_known_pattern(it, others, samples) or it for it in samples)
-            group = self._largest_group(self._checker.encode(stack_rois(cleaned)))
+            group = self._largest_group(self._among(self._checker.encode(stack_rois(cleaned))))
         odd = [name for name, inside in zip(candidate.samples, group, strict=True) if not inside]
         if not odd:
             return None
@@ -181,11 +182,13 @@ class Enrolment:
             f"{listed(odd)}. Enrol one hand at a time.",
         )
 
-    def _largest_group(self, templates: Tensor) -> list[bool]:
+    def _among(self, templates: Tensor) -> Tensor:
+        return self._checker.distances(templates, self._checker.prepare(templates)).cpu()
+
+    def _largest_group(self, distances: Tensor) -> list[bool]:
         """Samples in two poses need not match directly: a chain of matches links them too."""
-        count, checker = len(templates), self._checker
-        distances = checker.distances(templates, checker.prepare(templates)).cpu()
-        limit = checker.threshold(MIXED_SAMPLE_RATE / max(2 * (count - 1), 1))
+        count = len(distances)
+        limit = self._checker.threshold(MIXED_SAMPLE_RATE / max(2 * (count - 1), 1))
         linked = ((distances.minimum(distances.T) <= limit) | torch.eye(count).bool()).float()
         for _ in range(count.bit_length()):
             linked = (linked @ linked).clamp_max(1)

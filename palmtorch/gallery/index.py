@@ -1,7 +1,7 @@
 """Templates laid out for searching, in shards, so that a change costs little."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -23,10 +23,14 @@ class PalmTemplates(NamedTuple):
     templates: Tensor
 
 
-class _Shard(NamedTuple):
-    entries: list[PalmTemplates]
-    size: int
-    prepared: Any
+class _Shard:
+    def __init__(self, model: Model, entries: list[PalmTemplates]) -> None:
+        self._model, self.entries = model, entries
+        self.size = sum(entry.palm.samples for entry in entries)
+
+    @cached_property
+    def prepared(self) -> Any:
+        return self._model.prepare(torch.cat([entry.templates for entry in self.entries]))
 
 
 class Index:
@@ -82,8 +86,7 @@ class Index:
         count = -(-size // _LARGEST_SHARD)
         for number in range(count):
             entries = loose[number * len(loose) // count : (number + 1) * len(loose) // count]
-            templates = torch.cat([entry.templates for entry in entries])
-            shards.append(_Shard(entries, len(templates), self._model.prepare(templates)))
+            shards.append(_Shard(self._model, entries))
         self._shards = shards
         columns = [it for shard in shards for it in shard.entries for _ in range(it.palm.samples)]
         self.owners, self._palms = [it.id for it in columns], [it.palm for it in columns]

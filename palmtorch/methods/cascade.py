@@ -1,6 +1,6 @@
 """`elastic`'s passes, each on only the pairs that the one before leaves in doubt.
 
-A glance at the coarse codes rules out nine pairs in ten. A search of the coarse codes aligns the
+A glance at the coarse codes rules out most pairs. A search of the coarse codes aligns the
 rest, and the fine codes are compared under that alignment. The gates are fixed, so a result
 depends on its two ROIs alone.
 """
@@ -13,10 +13,10 @@ from torch import Tensor
 from palmtorch.methods.search import FAR, GLANCE, NEAR, WIDE, ZERO, Search, overlap, refit
 from palmtorch_kernels.blocks import BLOCKS, WINDOW, BlockGallery
 
-_GLANCE_GATE, _ALIGNMENT_GATE, _REFIT_GATE = 49, 53, 0.265
-_REFITS = 2
+_GLANCE_GATE, _ALIGNMENT_GATE = 49, 53
+_REFITS, _REFIT_GATE, _BEYOND_DOUBT = 2, 0.265, 0.5
 # A pair that a gate stops keeps its score there, scaled to lie among the other strangers.
-_AGREEMENT_AT_GLANCE_GATE, _AGREEMENT_AT_ALIGNMENT_GATE = 0.21, 0.225
+_GLANCE_SCALE, _ALIGNMENT_SCALE = 0.0042, 0.004
 
 _OFFSETS = torch.arange(WINDOW) - WINDOW // 2
 STRAIN = (_OFFSETS[:, None] ** 2 + _OFFSETS**2).flatten().short()
@@ -53,14 +53,13 @@ class Gallery:
 def agreements(probes: Codes, gallery: Gallery) -> Tensor:
     """(P, G) float32: about 1 for equal ROIs, and 0.2 for different palms."""
     near, far = gallery.blocks.glance(probes.coarse, GLANCE).unbind(1)
-    glances = near.maximum(far).contiguous()
-    results = glances.float().sub_(ZERO).mul_(_AGREEMENT_AT_GLANCE_GATE / _GLANCE_GATE)
-    in_doubt = (glances >= ZERO + _GLANCE_GATE) | probes.is_hard[:, None] | gallery.is_hard
-    pairs = in_doubt.nonzero()
+    results = near.maximum(far).contiguous().float().sub_(ZERO).mul_(_GLANCE_SCALE)
+    is_far = (far >= ZERO + _GLANCE_GATE) | probes.is_hard[:, None] | gallery.is_hard
+    pairs = (is_far | (near >= ZERO + _GLANCE_GATE)).nonzero()
     rows, columns = pairs.T
     flat = rows * len(gallery.bits) + columns
     is_hard = probes.is_hard.take(rows) | gallery.is_hard.take(columns)
-    is_far = (far >= ZERO + _GLANCE_GATE).take(flat) | is_hard
+    is_far = is_far.take(flat)
     found = results.new_zeros(len(pairs))
     # The wide search can settle on a false peak far out, so a hard pair keeps the better of two.
     for search, chosen in ((NEAR, ~is_far), (FAR, is_far), (WIDE, is_hard)):
@@ -74,7 +73,7 @@ def agreements(probes: Codes, gallery: Gallery) -> Tensor:
 def _search(probes: Codes, gallery: Gallery, pairs: Tensor, search: Search) -> Tensor:
     alignments = gallery.blocks.align(probes.coarse, pairs, search.sweep)
     scores = alignments[:, 0] - ZERO
-    results = scores * (_AGREEMENT_AT_ALIGNMENT_GATE / _ALIGNMENT_GATE)
+    results = scores * _ALIGNMENT_SCALE
     if len(kept := ((scores >= _ALIGNMENT_GATE) | (search is WIDE)).nonzero()[:, 0]):
         corners = search.corners(alignments.index_select(0, kept))
         results[kept] = refine(probes, gallery, pairs.index_select(0, kept), corners)[0]
@@ -89,7 +88,8 @@ def refine(
     best, lanes, spread = gallery.blocks.refine(probes.fine, pairs, corners, strain).unbind(1)
     bits = probes.bits.take(pairs[:, 0]).minimum(gallery.bits.take(pairs[:, 1])) * overlap(corners)
     results = _weigh(best, spread.sum(1, dtype=torch.int32) / (BLOCKS * WINDOW**2), bits)
-    if refits and len(again := (results >= _REFIT_GATE).nonzero()[:, 0]):
+    in_doubt = (results >= _REFIT_GATE) & (results < _BEYOND_DOUBT)
+    if refits and len(again := in_doubt.nonzero()[:, 0]):
         moved = refit(corners[again], best[again], lanes[again])
         found, corners[again] = refine(probes, gallery, pairs[again], moved, refits - 1)
         results[again] = results[again].maximum(found)

@@ -16,7 +16,7 @@ from palmtorch.methods.fields import Sigma
 from palmtorch_kernels.bits import counted_bits
 from palmtorch_kernels.resampling import shrink
 
-_BYTES_EACH = 400_000
+_BYTES_EACH = 180_000
 _COARSE_BAND = 0.06, 5.0, 8.0
 _MOST_UNEVENNESS, _LEAST_SKIN = 1.725, 0.85
 _BITS_UNIT = 17  # So that their number fits a byte.

@@ -36,7 +36,9 @@ def draw_comparison(reference: Capture, probe: Capture) -> NDArray[np.uint8]:
     """(H, W, 3) RGB: the reference, the probe moved onto it, and each cell's verdict."""
     places, scores, counts = (it.numpy() for it in correspond(*stack_rois([reference, probe])))
     centres = 4 * np.mgrid[:32, :32] + 2
-    moves = np.stack([_enlarged(it.astype(np.float32)) for it in places - centres])
+    moves = np.stack(
+        [_enlarged(cv2.blur(it.astype(np.float32), (3, 3))) for it in places - centres]
+    )
     down, right = (moves + (np.mgrid[:_SIDE, :_SIDE] + 0.5) * 128 / _SIDE - 0.5).astype(np.float32)
     first = _enlarged(cv2.normalize(reference.roi, np.empty(0), 0, 255, cv2.NORM_MINMAX))
     second = cv2.remap(

@@ -49,7 +49,7 @@ def align(probes: Tensor, cells: Tensor, pairs: Tensor, sweep: Sweep) -> Tensor:
         scratch = torch.zeros(5, (vectors + 2) * LANES * (_CELLS + 1), dtype=torch.int8).numpy()
         kernel(found[start:stop], listed[start:stop], *shared, byte_tables(), scratch)
 
-    parallel_for(work, len(pairs))
+    parallel_for(work, len(pairs), least=100)
     return results
 
 

@@ -43,7 +43,7 @@ def glance(probes: Tensor, groups: Tensor, glance: Glance) -> Tensor:
         scratch = torch.empty(3, rows * LANES, dtype=torch.int8)  # Unlike NumPy's, it is aligned.
         _glance(*arrays, glance.near, byte_tables(), scratch.numpy(), start, stop)
 
-    parallel_for(work, len(probes) * len(groups))
+    parallel_for(work, len(probes) * len(groups), least=10)
     return results
 
 

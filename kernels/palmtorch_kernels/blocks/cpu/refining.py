@@ -49,7 +49,7 @@ def refine(
     def work(start: int, stop: int) -> None:
         _refine(*(part[start:stop] for part in each), *shared, byte_tables())
 
-    parallel_for(work, len(pairs))
+    parallel_for(work, len(pairs), least=100)
     return results
 
 
