@@ -44,13 +44,13 @@ class Codes(NamedTuple):
     is_hard: Tensor
 
 
-class Gallery:
+class CodeGallery:
     def __init__(self, templates: Codes) -> None:
         self.blocks = BlockGallery(templates.coarse, templates.fine)
         self.bits, self.is_hard = templates.bits, templates.is_hard
 
 
-def agreements(probes: Codes, gallery: Gallery) -> Tensor:
+def agreements(probes: Codes, gallery: CodeGallery) -> Tensor:
     """(P, G) float32: about 1 for equal ROIs, and 0.2 for different palms."""
     near, far = gallery.blocks.glance(probes.coarse, GLANCE).unbind(1)
     results = near.maximum(far).contiguous().float().sub_(ZERO).mul_(_GLANCE_SCALE)
@@ -70,7 +70,7 @@ def agreements(probes: Codes, gallery: Gallery) -> Tensor:
     return results
 
 
-def _search(probes: Codes, gallery: Gallery, pairs: Tensor, search: Search) -> Tensor:
+def _search(probes: Codes, gallery: CodeGallery, pairs: Tensor, search: Search) -> Tensor:
     alignments = gallery.blocks.align(probes.coarse, pairs, search.sweep)
     scores = alignments[:, 0] - ZERO
     results = scores * _ALIGNMENT_SCALE
@@ -81,7 +81,7 @@ def _search(probes: Codes, gallery: Gallery, pairs: Tensor, search: Search) -> T
 
 
 def refine(
-    probes: Codes, gallery: Gallery, pairs: Tensor, corners: Tensor, refits: int = _REFITS
+    probes: Codes, gallery: CodeGallery, pairs: Tensor, corners: Tensor, refits: int = _REFITS
 ) -> tuple[Tensor, Tensor]:
     """(N, 2) pairs and (N, 2, 4) corners -> their (N,) agreements, and the corners as refitted."""
     strain = STRAIN.to(pairs.device)

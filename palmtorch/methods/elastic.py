@@ -69,11 +69,11 @@ class Elastic(Method):
     def as_references(self, templates: Tensor) -> Tensor:
         return templates[:, : sum(_REFERENCE_PARTS)]
 
-    def prepare(self, templates: Tensor) -> cascade.Gallery:
+    def prepare(self, templates: Tensor) -> cascade.CodeGallery:
         facts, coarse, fine = self.as_references(templates).split(_REFERENCE_PARTS, 1)
-        return cascade.Gallery(_codes(coarse.view(-1, 16, 16), fine.view(-1, 32, 32), facts))
+        return cascade.CodeGallery(_codes(coarse.view(-1, 16, 16), fine.view(-1, 32, 32), facts))
 
-    def distances(self, probes: Tensor, gallery: cascade.Gallery) -> Tensor:
+    def distances(self, probes: Tensor, gallery: cascade.CodeGallery) -> Tensor:
         """0 for the same ROI, 0.4 for different palms, and 0.5 with nothing to compare."""
         return cascade.agreements(as_probes(probes), gallery).mul_(-0.5).add_(0.5)
 

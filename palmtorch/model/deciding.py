@@ -14,7 +14,7 @@ from palmtorch.roi import Capture, patterns, stack_rois
 if TYPE_CHECKING:
     from palmtorch.model.model import Model
 
-Objection = Literal["veto", "pattern"]
+Doubt = Literal["veto", "pattern"]
 
 VETO_FMR = 1e-4
 """The rate at which a veto judges a match: so lenient that it hardly rejects a true one."""
@@ -49,7 +49,7 @@ def decide(model: Model, probe: Capture, references: References, fmr: float) -> 
 
 def objection(
     model: Model, probe: Capture, references: References, column: int, fmr: float
-) -> Objection | None:
+) -> Doubt | None:
     """Why a distance within the threshold for `fmr` is no match after all, if it is none."""
     reference = references.capture(column)
     if model.veto and not _is_within(model.checker, VETO_FMR, probe, reference):
@@ -64,12 +64,12 @@ def objection(
 
 def _search(
     model: Model, query: Capture, probe: Capture, references: References, fmr: float
-) -> tuple[Tensor, set[str], list[Objection]]:
+) -> tuple[Tensor, set[str], list[Doubt]]:
     """The query's distances, up to two owners who match, and the objections to nearer ones."""
     [distances] = references.distances(model.encode(stack_rois([query])))
     near = (distances <= model.threshold(fmr)).nonzero().flatten()
     matching: set[str] = set()
-    objections: list[Objection] = []
+    objections: list[Doubt] = []
     for column in near[distances[near].argsort()].tolist():
         if len(matching) > 1 or len(objections) == _MOST_OBJECTIONS:
             break
