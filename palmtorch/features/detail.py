@@ -12,6 +12,7 @@ _LEAST_ROUGHNESS = 0.22  # In grey levels: more than rounding a smooth shading c
 _LEAST_TEXTURED_SHARE = 0.3
 _MOST_REDUNDANCY = 5.2  # Palms stay below 4.
 _LEAST_SMOOTHNESS = 0.24  # Palms stay above 0.6, unless sensor noise drowns them.
+_MOST_BREADTH = 2.7  # Coarse texture over fine. Palms stay below 2.5, unless they are blurred.
 # JPEG turns a blank wall into faint texture: plateaus, and noise that is smooth but never broad.
 _FAINT, _MOST_PLATEAU, _LEAST_BREADTH = 1.2, 0.55, 0.85
 _BYTES_EACH = 60_000
@@ -36,6 +37,7 @@ def _has_palm_detail(rois: Tensor) -> Tensor:
         (textured.mean((1, 2)) >= _LEAST_TEXTURED_SHARE)
         & (_redundancy(pattern) <= _MOST_REDUNDANCY)
         & (_smoothness(rois, relief) >= _LEAST_SMOOTHNESS)
+        & (breadth <= _MOST_BREADTH)
         & ~(is_wall & (usual < _FAINT))
     )
 

@@ -17,7 +17,7 @@ from palmtorch.gallery.index import Index, PalmTemplates, StoredReferences
 from palmtorch.gallery.samples import put_samples, witnesses
 from palmtorch.gallery.store import Store
 from palmtorch.gallery.templates import Templates
-from palmtorch.model.deciding import objection
+from palmtorch.model.deciding import BEYOND_PATTERNS, objection, survives_cleaning
 from palmtorch.notes import listed
 from palmtorch.progress import track
 from palmtorch.roi import Capture, InputKind, Probe, acquire, patterns, stack_rois
@@ -154,7 +154,14 @@ class Enrolment:
         return [
             id
             for id, column in islice(best.items(), _MOST_CHECKED)
-            if not objection(self._checker, samples[rows[column]], references, column, fmr)
+            if not objection(
+                self._checker,
+                samples[rows[column]],
+                references,
+                column,
+                float(nearest[column]),
+                fmr,
+            )
         ]
 
     def _taken(self, id: str) -> EnrolmentError | None:
@@ -167,12 +174,26 @@ class Enrolment:
         return EnrolmentError(Objection.ID_TAKEN, f"'{id}' {state}. Ask {advice}.")
 
     def _mixed(self, candidate: Candidate, distances: Tensor) -> EnrolmentError | None:
+        """Samples in two poses need not match directly: a chain of matches links them too."""
         samples = [*candidate.samples.values()]
-        if not all(group := self._largest_group(distances)):
-            # A dirty glass can hide that they match.
+        if not all(group := _largest_group(distances < BEYOND_PATTERNS)):
+            # A dirty glass can hide a link, and can make one.
             others = witnesses(self._store, self._roster)
-            cleaned = (patterns.without_known_pattern(it, others, samples) or it for it in samples)
-            group = self._largest_group(self._among(self._checker.encode(stack_rois(cleaned))))
+            cleaned = [patterns.without_known_pattern(it, others, samples) or it for it in samples]
+            distances = (
+                self._among(self._checker.encode(stack_rois(cleaned)))
+                if cleaned != samples
+                else distances
+            )
+            fmr = MIXED_SAMPLE_RATE / max(2 * (len(samples) - 1), 1)
+            links = distances <= self._checker.threshold(fmr)
+            for a, b in (links & (distances >= BEYOND_PATTERNS)).nonzero().tolist():
+                if not group[a] or not group[b]:
+                    rest = [it for it in samples if it not in (samples[a], samples[b])]
+                    links[a, b] = survives_cleaning(
+                        self._checker, fmr, samples[a], samples[b], others, rest
+                    )
+            group = _largest_group(links)
         odd = [name for name, inside in zip(candidate.samples, group, strict=True) if not inside]
         if not odd:
             return None
@@ -185,15 +206,6 @@ class Enrolment:
     def _among(self, templates: Tensor) -> Tensor:
         return self._checker.distances(templates, self._checker.prepare(templates)).cpu()
 
-    def _largest_group(self, distances: Tensor) -> list[bool]:
-        """Samples in two poses need not match directly: a chain of matches links them too."""
-        count = len(distances)
-        limit = self._checker.threshold(MIXED_SAMPLE_RATE / max(2 * (count - 1), 1))
-        linked = ((distances.minimum(distances.T) <= limit) | torch.eye(count).bool()).float()
-        for _ in range(count.bit_length()):
-            linked = (linked @ linked).clamp_max(1)
-        return linked[linked.sum(1).argmax()].bool().tolist()
-
     def _add(self, candidate: Candidate, templates: Tensor) -> PalmTemplates:
         id, palm = candidate.id, Palm.new(len(templates))
         if self._mode == "overwrite":
@@ -204,6 +216,14 @@ class Enrolment:
         self._store.put(id, palm, self._checker.fingerprint, templates)
         self._added[id] = palm
         return PalmTemplates(id, palm, templates)
+
+
+def _largest_group(links: Tensor) -> list[bool]:
+    """(N, N) links in either direction -> which of the N are in the largest connected group."""
+    linked = (links | links.T | torch.eye(len(links)).bool()).float()
+    for _ in range(len(links).bit_length()):
+        linked = (linked @ linked).clamp_max(1)
+    return linked[linked.sum(1).argmax()].bool().tolist()
 
 
 def _duplicate(id: str, holders: list[str]) -> EnrolmentError | None:

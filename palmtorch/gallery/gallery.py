@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
@@ -39,6 +40,8 @@ from palmtorch.model.model import Model
 from palmtorch.roi import Capture, InputKind, Probe, acquire, patterns, refusals
 
 PathLikeText: TypeAlias = str | PathLike[str]
+
+_RECENT_HANDS = 4
 
 _log = logging.getLogger(__name__)
 
@@ -78,6 +81,7 @@ class Gallery(AbstractContextManager["Gallery"]):
             if background is not None:
                 _require_learning(header)
             Store.create(self.path, self.key_path, header, state)
+        self._recent: deque[Capture] = deque(maxlen=_RECENT_HANDS)
         self._store = Store(self.path, self.key_path)
         self._templates = Templates(self._store, self.device, request.model)
         try:
@@ -155,6 +159,8 @@ class Gallery(AbstractContextManager["Gallery"]):
         if overwrite and add_palm:
             raise InputError("Either overwrite a person or add their other hand, not both.")
         captures = capture_samples(images, input, self.recipe)
+        for capture in captures.values():
+            self._remember(capture)
         mode: Mode = "overwrite" if overwrite else "add palm" if add_palm else "new"
         with self._writing() as header:
             if add_palm:
@@ -192,7 +198,11 @@ class Gallery(AbstractContextManager["Gallery"]):
         return decision
 
     def identify(
-        self, image: Probe, *, fmr: float | None = None, input: InputKind = "auto"
+        self,
+        image: Probe,
+        *,
+        fmr: float | None = None,
+        input: InputKind = "auto",
     ) -> Identification:
         """Whose palm the image shows. It is nobody's unless exactly one person matches."""
         capture = acquire(image, input, self.recipe)
@@ -200,13 +210,15 @@ class Gallery(AbstractContextManager["Gallery"]):
             return self._decide(header, capture, fmr)
 
     def pattern_strength(self, image: Probe) -> float | None:
-        """How much of a hand's fine detail the latest enrolled hands show at the same place.
+        """How much of a hand's fine detail enrolled or recent hands show at the same place.
 
         It is near 0 behind a clean glass, and None unless whole hands lay elsewhere in the frame.
         """
         capture = acquire(image, "auto", self.recipe)
         with self._store.reading() as header:
-            return patterns.pattern_strength(capture, witnesses(self._store, header.people))
+            enrolled = witnesses(self._store, header.people)
+        strengths = (patterns.pattern_strength(capture, it) for it in (enrolled, [*self._recent]))
+        return max((it for it in strengths if it is not None), default=None)
 
     def remove(self, id: str, *more: str) -> None:
         """Erase people's ROIs and templates, and whatever the method has learnt from them."""
@@ -216,6 +228,7 @@ class Gallery(AbstractContextManager["Gallery"]):
                 self._store.erase(self._palms(header, name))
                 del header.people[name]
             self._templates.forget(header)
+        self._recent.clear()
 
     def import_database(
         self,
@@ -327,12 +340,22 @@ class Gallery(AbstractContextManager["Gallery"]):
         return header.people[id]
 
     def _decide(
-        self, header: Header, probe: Capture, fmr: float | None, among: Roster | None = None
+        self,
+        header: Header,
+        probe: Capture,
+        fmr: float | None,
+        among: Roster | None = None,
     ) -> Identification:
         model, index = self._templates.model(header), self._templates.index
         searched = index(model, header.people, "people") if among is None else index(model, among)
-        references = StoredReferences(searched, self._store, header.people)
+        references = StoredReferences(searched, self._store, header.people, [*self._recent])
+        self._remember(probe)
         return model.decide(probe, references, self.fmr if fmr is None else fmr)
+
+    def _remember(self, capture: Capture) -> None:
+        """The latest hands show the glass as it is now. A hand that is held still counts once."""
+        if capture.square and all(patterns.has_moved(capture, it) for it in [*self._recent]):
+            self._recent.append(capture)
 
     def _adopt_background(self, data: Data, header: Header) -> None:
         if header.background_source is None:

@@ -1,6 +1,6 @@
 """Templates laid out for searching, in shards, so that a change costs little."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -95,8 +95,10 @@ class Index:
 class StoredReferences:
     """An index as `Model.decide` takes it. Witnesses come from the roster, which may be larger."""
 
-    def __init__(self, index: Index, store: Store, roster: Roster) -> None:
-        self._index, self._store, self._roster = index, store, roster
+    def __init__(
+        self, index: Index, store: Store, roster: Roster, recent: Sequence[Capture] = ()
+    ) -> None:
+        self._index, self._store, self._roster, self._recent = index, store, roster, recent
         self.owners, self.distances = index.owners, index.distances
 
     def capture(self, column: int) -> Capture:
@@ -106,4 +108,8 @@ class StoredReferences:
     def witnesses(self, column: int) -> tuple[list[Capture], list[Capture]]:
         id, palm, number = self._index.sample(column)
         own = get_samples(self._store, id, palm)
-        return witnesses(self._store, self._roster, id, palm), own[:number] + own[number + 1 :]
+        return witnesses(self._store, self._roster, id, palm), [
+            *own[:number],
+            *own[number + 1 :],
+            *self._recent,
+        ]

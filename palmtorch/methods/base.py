@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import torch
 from pydantic import BaseModel, ConfigDict, ValidationError
 from torch import Tensor
+from torch.utils._pytree import tree_map
 
 from palmtorch.data.images import ROI_SIZE
 from palmtorch.devices import resolve_device
@@ -70,7 +71,7 @@ class Method(ABC):
     def copy(self) -> Self:
         """One that shares nothing which a fit could change in place."""
         other = copy(self)
-        vars(other).update({key: _detached(value) for key, value in vars(self).items()})
+        vars(other).update(tree_map(_detached, vars(self)))
         return other
 
     def check_fit(self, images: int, palms: int) -> None:  # noqa: B027

@@ -64,7 +64,7 @@ def compare(
     if picture is not None:
         from palmtorch.model.picture import check_picture_file, save_picture
 
-        check_picture_file(Path(picture), overwrite)
+        check_picture_file(Path(picture), overwrite, reference, probe)
     first, second = (chosen.acquire(image, input) for image in (reference, probe))
     decision = chosen.decide(second, _OneReference(chosen, first), fmr).as_decision()
     if picture is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from torch import Tensor
@@ -20,6 +21,9 @@ VETO_FMR = 1e-4
 """The rate at which a veto judges a match: so lenient that it hardly rejects a true one."""
 
 _MOST_OBJECTIONS = 16  # Behind a dirty glass everybody may match, and the owner is among the first.
+
+BEYOND_PATTERNS = 0.25
+"""No dirt that one can see through brings strangers so near, by the checker's distance."""
 
 
 def decide(model: Model, probe: Capture, references: References, fmr: float) -> Identification:
@@ -48,18 +52,31 @@ def decide(model: Model, probe: Capture, references: References, fmr: float) -> 
 
 
 def objection(
-    model: Model, probe: Capture, references: References, column: int, fmr: float
+    model: Model, probe: Capture, references: References, column: int, distance: float, fmr: float
 ) -> Doubt | None:
     """Why a distance within the threshold for `fmr` is no match after all, if it is none."""
     reference = references.capture(column)
     if model.veto and not _is_within(model.checker, VETO_FMR, probe, reference):
         return "veto"
-    if not patterns.may_share_pattern(probe, reference):
+    is_in_place = patterns.may_share_pattern(probe, reference)
+    is_checker = model.fingerprint == model.checker.fingerprint
+    if not is_in_place and is_checker and distance < BEYOND_PATTERNS:
         return None
-    cleaned = patterns.without_shared_pattern(probe, reference, *references.witnesses(column))
+    witnesses = references.witnesses(column)
+    # The reference's place in the frame may be unknown, and then only the probe can show the dirt.
+    if not (is_in_place or patterns.without_known_pattern(probe, *witnesses)):
+        return None
+    return None if survives_cleaning(model, fmr, probe, reference, *witnesses) else "pattern"
+
+
+def survives_cleaning(
+    model: Model, fmr: float, probe: Capture, reference: Capture, *witnesses: Sequence[Capture]
+) -> bool:
+    """Whether two captures still match without what they and the witnesses share in place."""
+    cleaned = patterns.without_shared_pattern(probe, reference, *witnesses)
     # The checker loses the fewest true matches to the cleaning, if it suits these images at all.
     judges = {it.fingerprint: it for it in (model.checker, *([] if model.veto else [model]))}
-    return None if any(_is_within(it, fmr, *cleaned) for it in judges.values()) else "pattern"
+    return any(_is_within(it, fmr, *cleaned) for it in judges.values())
 
 
 def _search(
@@ -75,7 +92,7 @@ def _search(
             break
         if (owner := references.owners[column]) in matching:
             continue
-        if found := objection(model, probe, references, column, fmr):
+        if found := objection(model, probe, references, column, float(distances[column]), fmr):
             objections.append(found)
         else:
             matching.add(owner)

@@ -21,7 +21,7 @@ class References(Protocol):
     def capture(self, column: int) -> Capture: ...
 
     def witnesses(self, column: int) -> tuple[list[Capture], list[Capture]]:
-        """Captures from the same camera: of other palms, and this palm's other samples."""
+        """Captures from the same camera: of other palms, and further ones that may be of this."""
 
 
 @dataclass(frozen=True)

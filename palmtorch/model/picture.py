@@ -17,7 +17,9 @@ _SIDE, _MARGIN, _CAPTION = 384, 12, 28
 _AGREES, _DIFFERS, _LEFT_OUT, _INK = (0, 114, 178), (230, 120, 0), (90, 90, 90), (0, 0, 0)
 
 
-def check_picture_file(path: Path, overwrite: bool) -> None:
+def check_picture_file(path: Path, overwrite: bool, *images: object) -> None:
+    if path.resolve() in (Path(it).resolve() for it in images if isinstance(it, str | Path)):
+        raise InputError(f"{path}: it is one of the two images. Choose another name.")
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"{path}: a picture's name ends in .png or .jpg")
     if path.exists() and not overwrite:

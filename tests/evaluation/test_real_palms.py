@@ -2,11 +2,12 @@
 
 import cmath
 
+import cv2
 import numpy as np
 import pytest
 import torch
 
-from palmtorch import Database, Model, calibrate, create_method, evaluate
+from palmtorch import Database, Model, calibrate, compare, create_method, evaluate
 from palmtorch.roi import refusals
 from tests.spoiling import COVERS, TONES, moved, spoil
 
@@ -125,3 +126,15 @@ def test_other_cameras(real_data, name, eer, device):
     model, templates = result.model, result.comparisons.probes
     own = [model.distances(it, model.prepare(it)).diagonal() for it in templates.split(16)]
     assert torch.cat(own).max() <= model.threshold(1e-9)
+
+
+@pytest.mark.parametrize("sigma", [2, 2.5, 3, 4])
+def test_a_blurred_palm_is_refused_or_matches_itself(tongji, sigma):
+    rois = spoil(
+        lambda roi: cv2.GaussianBlur(roi, (0, 0), sigma), one_of_each_palm(tongji, 1)[:100]
+    )
+    kept = [
+        roi for roi, reason in zip(rois, refusals(torch.tensor(rois)), strict=True) if not reason
+    ]
+    assert len(kept) >= (90 if sigma == 2 else 0)
+    assert all(compare(roi, roi) for roi in kept)

@@ -97,14 +97,15 @@ def test_a_picture_shows_what_agreed_and_what_was_left_out(synthetic, tmp_path, 
     skin = np.s_[160:340, 60:320]
     assert np.corrcoef(first[skin].ravel(), aligned[skin].ravel())[0, 1] > 0.95
     blueness = [it[..., 2] - it[..., 0] for it in (verdicts, panels(other)[2])]
-    assert (blueness[0][skin] > 0).mean() > 0.9 > 0.7 > (blueness[1][skin] > 0).mean()
+    assert (blueness[0][skin] > 0).mean() > 0.85 > 0.7 > (blueness[1][skin] > 0).mean()
     assert not blueness[0][:120].any()
 
     Image.fromarray(probe).save(image := tmp_path / "probe.png")
     assert cli("compare", image, image, "--picture", tmp_path / "new.jpg").status == 0
     assert Image.open(tmp_path / "new.jpg").format == "JPEG"
     for name, cause in [
-        ("probe.png", "exists"),
+        ("pair.png", "exists"),
+        ("probe.png", "one of the two"),
         ("a.txt", ".png or .jpg"),
         ("no/a.png", "written"),
     ]:

@@ -236,7 +236,8 @@ def test_a_model_and_a_method_are_told_apart():
 def test_nothing_changes_a_model_afterwards(tmp_path, synthetic):
     network = torch.nn.Sequential(torch.nn.AvgPool2d(8), torch.nn.Conv2d(1, 2, 3))
     mine = Thumbnail()
-    mine.log, mine.loss = (tmp_path / "log").open("w"), network[1].weight.sum()
+    mine.log = (tmp_path / "log").open("w")
+    mine.notes = {"log": mine.log, "loss": network[1].weight.sum(), "seen": torch.zeros(1)}
     models = [calibrate(CROWD, network), calibrate(CROWD, mine)]
     rois = torch.tensor(synthetic[:2, 0, 0])
     before = [it.encode(rois) for it in models]
@@ -246,6 +247,8 @@ def test_nothing_changes_a_model_afterwards(tmp_path, synthetic):
     Model(mine).save(tmp_path / "other")
     Model.load(tmp_path / "other", into=models[1].method)
     mine.log.close()
+    mine.notes["seen"] += 1
+    assert models[1].method.notes["seen"] == 0
     assert all(torch.equal(it.encode(rois), was) for it, was in zip(models, before, strict=True))
 
 

@@ -7,6 +7,7 @@ import pytest
 from palmtorch import Database, Gallery, compare
 from palmtorch.gallery.errors import EnrolmentError
 from palmtorch.kiosk.visits import screens
+from palmtorch.roi import acquire
 from tests.kiosk import rig as kiosk
 from tests.spoiling import PATTERNS, mottle, spoil
 
@@ -100,17 +101,51 @@ def test_forty_tongji_palms_under_each_pattern(pattern, samples, tongji, tmp_pat
         assert not any(map(gallery.identify, strangers))
 
 
+@pytest.fixture(scope="module")
+def smudged(real_data):
+    """(70 palms, 4 samples, H, W) of PolyU's hands, for a depth of dirt."""
+    files = [f"PolyU_{palm:02}_{sample}.png" for palm in range(70) for sample in (1, 2, 3, 4)]
+    frames = [cv2.imread(str(real_data / "polyu1-hands" / it), 0) for it in files]
+    return lambda depth: behind_glass(frames, depth).reshape(70, 4, *frames[0].shape)
+
+
 @pytest.mark.parametrize("people", [1, 10])
-def test_polyus_hands_behind_a_smudged_glass(people, real_data, tmp_path):
-    names = [f"PolyU_{palm:02}_{sample}.png" for palm in range(70) for sample in (1, 2, 3, 4)]
-    frames = [
-        cv2.imread(str(real_data / "polyu1-hands" / it), cv2.IMREAD_GRAYSCALE) for it in names
-    ]
-    hands = behind_glass(frames, 0.04).reshape(70, 4, *frames[0].shape)
+def test_polyus_hands_behind_a_smudged_glass(people, smudged, tmp_path):
+    hands = smudged(0.04)
     with Gallery(tmp_path / "door.db") as gallery:
         for palm in range(people):
             gallery.enroll(str(palm), hands[palm, :3])
         assert overruled([gallery.identify(it) for it in hands[people:, 3]]) > 0
         assert sum(bool(gallery.verify(str(n), hands[n, 3])) for n in range(people)) >= people // 2
         assert gallery.pattern_strength(hands[69, 3]) > 0.1
-        assert abs(gallery.pattern_strength(frames[-1])) < 0.05
+        assert abs(gallery.pattern_strength(smudged(0)[69, 3])) < 0.05
+
+
+@pytest.mark.parametrize("depth", [0.03, 0.04])
+def test_palms_whose_place_in_the_frame_is_unknown(depth, smudged, tmp_path):
+    """As in a gallery of 0.1.0, where only the latest visitors can show the dirt."""
+    hands = smudged(depth)
+    with Gallery(tmp_path / "door.db") as gallery:
+        rois = [acquire(it).roi for it in hands[:10, 0]]
+        assert len(gallery.import_database(Database.from_images(rois, range(10))).enrolled) > 5
+        decisions = [gallery.identify(it) for it in hands[10:, 3]]
+        assert overruled(decisions[2:]) > 0
+
+
+def test_dirt_does_not_make_one_palm_of_two(smudged, tmp_path):
+    hands = smudged(0.06)
+    with Gallery(tmp_path / "door.db") as gallery:
+        for palm in range(10):
+            with pytest.raises(EnrolmentError, match="not all of one palm"):
+                gallery.enroll("both", [*hands[palm, :2], hands[palm + 1, 0]])
+
+
+def test_dirt_that_comes_after_the_enrolments_is_reported(tmp_path, monkeypatch):
+    rig, clean = kiosk.Rig(tmp_path), kiosk.hand
+    rig.add("1")
+    monkeypatch.setattr(kiosk, "hand", lambda *of: behind_glass([clean(*of)], 0.05)[0])
+    for visitor in (2, 3, 4):
+        rig.enter("1", palm=visitor)
+        rig.wait(10)
+    assert rig.health_status.faulty("glass")
+    rig.admin.close()

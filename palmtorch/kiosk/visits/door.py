@@ -1,6 +1,5 @@
 """Who gets in. `Door.admit` is the only code that pulses the lock."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ from palmtorch.kiosk.health.status import HealthStatus
 from palmtorch.kiosk.records.events import EventKind
 from palmtorch.kiosk.records.lockouts import PALM_ONLY
 from palmtorch.kiosk.records.people import PersonRecord
-from palmtorch.roi import Capture, patterns
+from palmtorch.roi import Capture
 from palmtorch_hardware import HardwareError, Health, Lock
 
 _STALE_SECONDS = 2  # after this, the person who was matched may have walked away
@@ -105,14 +104,9 @@ class Door:
             detail = ", ".join(filter(None, [cause, claim.denial]))
             self._records.events.log(EventKind.ABANDONED, claim.person_id, detail)
 
-    def check_glass(self, capture: Capture, earlier: Sequence[Capture] = ()) -> None:
-        """Tell the operator if this hand shows what other hands showed at the same place."""
-        strength = (
-            patterns.pattern_strength(capture, earlier)
-            if earlier
-            else self._admin.gallery.pattern_strength(capture)
-        )
-        if strength is not None:
+    def check_glass(self, capture: Capture) -> None:
+        """After a visit, tell the operator if its hand shows the marks that earlier ones showed."""
+        if (strength := self._admin.gallery.pattern_strength(capture)) is not None:
             is_clean = strength < _DIRTY
             detail = "is clean" if is_clean else "needs cleaning: hands show the same marks"
             self._health_status.report("glass", Health(is_clean, detail))

@@ -143,13 +143,14 @@ class EnrolmentVisit(Visit):
         if not self._is_still_invited():
             self._fail("the invitation was withdrawn")
             return
-        self._door.check_glass(captures[-1], captures[:-1])
         try:
             # Overwrite: a palm already stored under this ID was not enrolled by this person.
             self._admin.gallery.enroll(self._id, captures, overwrite=True)
         except EnrolmentError as error:
             self._fail(str(error))
             return
+        finally:
+            self._door.check_glass(captures[-1])
         # Only this lets the person in. If the kiosk dies first, the next purge removes the palm.
         if not self._complete(pin):
             self._admin.remove_palm(self._id)
