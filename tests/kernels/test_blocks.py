@@ -285,7 +285,10 @@ class AsStrictAsCuda(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-def test_the_definition_stays_on_its_inputs_device():
+def test_the_definition_stays_on_its_inputs_device(monkeypatch):
+    # The pretend GPU of other tests also says `meta`, and must not share these caches.
+    for name in ("score_table", "cell_places", "warp_weights"):
+        monkeypatch.setattr(definition, name, getattr(definition, name).__wrapped__)
     (coarse, cells), (fine, details) = codes("random", 16, 2, 3), codes("random", 32, 2, 3)
     given = (
         coarse,
