@@ -37,7 +37,9 @@ class RoiSet:
         """Only where (N,) `kept` is true."""
         if kept.all():
             return self
-        rois = self.rois[torch.as_tensor(np.flatnonzero(kept), device=self.rois.device)]
+        rois = self.rois.index_select(
+            0, torch.as_tensor(np.flatnonzero(kept), device=self.rois.device)
+        )
         return RoiSet(self.samples[kept], rois, rois.numpy() if rois.is_cpu else self.pixels[kept])
 
 
@@ -66,6 +68,7 @@ class RoiReader:
         self.watch = Stopwatch(group.device)
         self._pool = ThreadPoolExecutor(group.cores, "palmtorch-reader")
         self._jobs: list[_Job] = []
+        self._latest: dict[bytes, RoiSet] = {}
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -78,6 +81,8 @@ class RoiReader:
 
     def read(self, samples: Indexes) -> RoiSet:
         """The usable ROIs of these sorted samples. Raises NoPalmError if there is none."""
+        if found := self._latest.get(samples.tobytes()):
+            return found
         job = self._job(samples)
         if job.result is None:
             self._wait(job)
@@ -87,6 +92,8 @@ class RoiReader:
         if not len(found.samples):
             name, reason = self.samples[samples[0]].name, self.failures[samples[0]]
             raise NoPalmError(reason, f"None of {len(samples):,} images is usable. {name}")
+        # A part of a job is a copy, and an evaluation asks for each of its three sets many times.
+        self._latest = dict([*self._latest.items(), (samples.tobytes(), found)][-3:])
         return found
 
     def _job(self, samples: Indexes) -> _Job:
