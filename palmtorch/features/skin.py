@@ -40,10 +40,10 @@ def find_skin(images: Tensor) -> Skin:
     logs = (roots.clamp_min(_TINY).log() * is_textured).sum((1, 2), True)
     typical = (2 * logs / (is_textured.sum((1, 2), True) + 1)).exp()
     is_flat = box_mean(roots, 3).square_().lt_((_FLAT * typical).clamp_min(_BLANK))
-    # A crease is only darker than the skin around it. An edge has a bright side too.
     unevenness = (
         torch.linalg.vector_norm(relief, dim=(1, 2)) / 64 / (roots.mean((1, 2)) ** 2 + _TINY)
     )
+    # A crease is only darker than the skin around it. An edge has a bright side too.
     is_bright = shrink(relief.gt_(_BRIGHT * typical), 2)
     # A flat area shows only some way inside its edge, so it is widened more.
     mask = box_mean(box_mean(is_flat, 5) + is_bright, 3).eq_(0)

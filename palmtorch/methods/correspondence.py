@@ -7,8 +7,8 @@ from torch import Tensor
 
 from palmtorch.methods import cascade
 from palmtorch.methods.elastic import Elastic, as_probes
-from palmtorch.methods.search import FAR, NEAR, WIDE
-from palmtorch_kernels.blocks import WINDOW, by_block, definition
+from palmtorch.methods.search import FAR, NEAR, WIDE, slips
+from palmtorch_kernels.blocks import by_block, definition
 
 
 class Correspondence(NamedTuple):
@@ -37,10 +37,9 @@ def correspond(reference: Tensor, probe: Tensor) -> Correspondence:
     agreements, corners = cascade.refine(probes, gallery, pair.expand(3, 2), torch.cat(starts))
     corners = corners[agreements.argmax()][None]
 
-    lanes = gallery.blocks.refine(probes.fine, pair, corners, cascade.STRAIN)[0, 1].long()
-    slips = torch.stack([lanes // WINDOW, lanes % WINDOW]).repeat_interleave(64, 1) - WINDOW // 2
+    lanes = gallery.blocks.refine(probes.fine, pair, corners, cascade.STRAIN)[:, 1].long()
     [places], [cells] = definition.warped_places(corners), gallery.blocks.fine
-    down, right = (places + slips).clamp(-1, 64) + 1
+    down, right = (places + slips(lanes)[0].repeat_interleave(64, 1)).clamp(-1, 64) + 1
     met = torch.nn.functional.pad(probes.fine[0], [1] * 4)[down, right]
     scores = definition.score_table(cells.device)[cells.long(), met.long()]
     in_rows = by_block(torch.arange(32 * 32).view(32, 32)).argsort().view(32, 32)

@@ -74,7 +74,7 @@ class Elastic(Method):
         return cascade.CodeGallery(_codes(coarse.view(-1, 16, 16), fine.view(-1, 32, 32), facts))
 
     def distances(self, probes: Tensor, gallery: cascade.CodeGallery) -> Tensor:
-        """0 for the same ROI, 0.4 for different palms, and 0.5 with nothing to compare."""
+        """About 0.2 for the same ROI, 0.4 for different palms, and 0.5 with nothing to compare."""
         return cascade.agreements(as_probes(probes), gallery).mul_(-0.5).add_(0.5)
 
 

@@ -98,12 +98,16 @@ def overlap(corners: Tensor) -> Tensor:
     return _overlap(corners.sum(2, dtype=torch.int32) / 8)
 
 
+def slips(lanes: Tensor) -> Tensor:
+    """(N, 16) lanes of `refine` -> (N, 2, 16): the cells by which each block left the warp."""
+    return torch.stack([lanes // WINDOW, lanes % WINDOW], 1) - WINDOW // 2
+
+
 def refit(corners: Tensor, scores: Tensor, lanes: Tensor) -> Tensor:
     """(N, 2, 4) corners, moved to where the (N, 16) blocks of `refine` agreed, the best most."""
-    offsets = torch.stack([lanes // WINDOW, lanes % WINDOW], 1) - WINDOW // 2
     weights = scores.clamp_min(1).double().square()[:, None]
     reach = _bilinear_weights(corners.device)
-    moves = (offsets * weights) @ reach / (weights @ reach.abs())
+    moves = (slips(lanes) * weights) @ reach / (weights @ reach.abs())
     return corners + (4 * moves).round().int()
 
 

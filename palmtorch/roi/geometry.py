@@ -28,6 +28,10 @@ class Axes:
     def from_image(self, point: complex) -> complex:
         return (point - self.origin) / self.unit
 
+    def movement_from(self, earlier: "Axes") -> float:
+        """How far the unit square's corners have moved at most, as a fraction of its side."""
+        return max(abs(self.from_image(earlier.to_image(at)) - at) for at in (0, 1, 1j, 1 + 1j))
+
     def window(self, corner: complex, side: float) -> "Axes":
         """The axes of a square, given by its top left corner and its side in these axes."""
         return Axes(self.to_image(corner), self.unit * side)

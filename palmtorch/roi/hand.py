@@ -50,7 +50,7 @@ class Hand:
 
     def movement_from(self, earlier: "Hand") -> float:
         """How far the square's corners have moved at most, as a fraction of its side."""
-        return float(np.abs(as_complex(self.corners - earlier.corners)).max() / self.side)
+        return self.square.movement_from(earlier.square)
 
     @property
     def square(self) -> Axes:

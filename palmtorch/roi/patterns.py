@@ -45,9 +45,7 @@ def has_moved(first: Capture, second: Capture) -> bool:
     """Whether both are known to have been cut from different parts of the frame."""
     if first.square is None or second.square is None:
         return False
-    corners = (0, 1, 1j, 1 + 1j)
-    moves = (first.square.from_image(second.square.to_image(at)) - at for at in corners)
-    return max(map(abs, moves)) > _LEAST_MOVE
+    return first.square.movement_from(second.square) > _LEAST_MOVE
 
 
 def without_known_pattern(
